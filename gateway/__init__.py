@@ -1,0 +1,1 @@
+"""Gatepost, a security gateway for MCP."""

@@ -1,0 +1,56 @@
+"""The `gatepost` command. A subcommand's module is imported only when it runs, to keep the wrapper's start short."""
+
+import importlib
+import sys
+from typing import Any
+
+import click
+
+from gateway.errors import GatepostError
+from gateway.text import visible
+
+# name: (module in this package, which has a command of that name; summary for --help)
+COMMANDS = {
+    "demo": ("demo", "Watch Gatepost stop three attacks, in a throwaway folder."),
+    "run": ("run", "Protect one server: put this before its command."),
+    "review": ("review", "Accept or reject new, changed and flagged definitions."),
+    "pins": ("pins", "List, export, import and revoke accepted definitions."),
+    "approvals": ("approvals", "List the calls that wait for a person."),
+    "approve": ("approvals", "Look at a waiting call and let it run."),
+    "deny": ("approvals", "Refuse a waiting call."),
+    "grants": ("grants", "List and revoke timed grants."),
+    "log": ("log", "Read, export and verify the audit log."),
+}
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"gateway.cli.{COMMANDS[cmd_name][0]}"), cmd_name)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except GatepostError as error:
+            click.echo("gatepost: " + visible(str(error), keep="\n"), err=True)
+            sys.exit(2)
+
+
+@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="gatepost")
+def main() -> None:
+    """A security gateway between AI clients and MCP servers.
+
+    \b
+    Example:
+      gatepost run -- npx -y @modelcontextprotocol/server-filesystem ~/notes
+    """

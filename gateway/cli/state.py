@@ -1,0 +1,71 @@
+"""Opening the state folder for a command."""
+
+import asyncio
+import functools
+import getpass
+import os
+import sys
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager, closing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from gateway.audit import AuditLog
+from gateway.home import state_folder
+from gateway.store import Store, open_store
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class State:
+    home: Path
+    store: Store
+    audit: AuditLog
+
+
+@asynccontextmanager
+async def open_state() -> AsyncIterator[State]:
+    home = state_folder()
+    with closing(open_store(home)) as store:
+        audit = AuditLog(store, home)
+        try:
+            yield State(home, store, audit)
+        finally:
+            await audit.close()
+
+
+def run_async(job: Coroutine[Any, Any, T]) -> T:
+    if sys.platform == "win32":
+        return asyncio.run(job)
+    import uvloop
+
+    return uvloop.run(job)
+
+
+def with_state(command: Callable[Concatenate[State, P], Coroutine[Any, Any, T]]) -> Callable[P, T]:
+    """Make a click callback of an async function whose first parameter is the open `State`."""
+
+    @functools.wraps(command)
+    def callback(*args: P.args, **kwargs: P.kwargs) -> T:
+        async def job() -> T:
+            async with open_state() as state:
+                return await command(state, *args, **kwargs)
+
+        return run_async(job())
+
+    return callback
+
+
+def os_user() -> str:
+    """Who is acting, for the log. The account database comes first, since a client may set any environment."""
+    if sys.platform == "win32":
+        return getpass.getuser()
+    import pwd
+
+    try:
+        return pwd.getpwuid(os.getuid()).pw_name
+    except KeyError:
+        return f"uid-{os.getuid()}"

@@ -1,0 +1,43 @@
+"""The state folder."""
+
+import os
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from gateway.errors import GatepostError
+
+
+def state_folder() -> Path:
+    """`GATEPOST_HOME` or the platform's user data folder, created for its owner only."""
+    if configured := os.environ.get("GATEPOST_HOME"):
+        folder = Path(configured).expanduser().absolute()
+    else:
+        import platformdirs
+
+        folder = platformdirs.user_data_path("gatepost", appauthor=False)
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if os.name == "posix" and folder.stat().st_mode & 0o077:
+            folder.chmod(0o700)
+    except OSError as error:
+        raise GatepostError(
+            f"Cannot use {folder} as the state folder: {error.strerror}. Set GATEPOST_HOME to a folder that you own."
+        ) from error
+    return folder
+
+
+def create_once(path: Path, fill: Callable[[Path], object]) -> None:
+    """Create an owner-only file, whole or not at all. Of racing processes the first wins; nothing is overwritten."""
+    if path.exists():
+        return
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        fill(Path(name))
+        os.fsync(descriptor)
+        with suppress(FileExistsError):
+            os.link(name, path)
+    finally:
+        os.close(descriptor)
+        os.unlink(name)

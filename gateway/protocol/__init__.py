@@ -1,0 +1,1 @@
+"""JSON-RPC messages and MCP revisions. No I/O."""

@@ -1,0 +1,113 @@
+"""The SQLite driver. Quick work runs on the event loop, which never waits for another process's lock."""
+
+import asyncio
+import sqlite3
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from gateway.home import create_once
+from gateway.store.base import Store, StoreError, T, Transaction
+from gateway.store.schema import MIGRATIONS, migrate
+
+LOCK_PATIENCE = 5.0
+
+
+class SqliteStore(Store):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._durable = False
+        try:
+            if Path(f"{path}-wal").exists() and not path.exists():
+                raise self._damaged("it is missing, but its write-ahead log is there")
+            create_once(path, _initialise)
+            self._connection = _connect(path)
+            self._upgrade()
+            self._connection.execute("PRAGMA synchronous = NORMAL")
+            self._connection.execute("PRAGMA busy_timeout = 0")
+        except (sqlite3.Error, OSError) as error:
+            raise self._explain(error) from error
+
+    def _upgrade(self) -> None:
+        (version,) = self._connection.execute("PRAGMA user_version").fetchone()
+        if version == 0:
+            # A new store appears with its schema in place, so this one has lost its contents.
+            raise self._damaged("it is empty or not Gatepost's")
+        if version > len(MIGRATIONS):
+            raise StoreError(f"The store {self.path} was written by a newer Gatepost. Upgrade this one.")
+        if version < len(MIGRATIONS):
+            migrate(self._connection)
+
+    async def read(self, work: Callable[[Transaction], T]) -> T:
+        return await self._when_unlocked(lambda: work(self._connection))
+
+    async def browse(self, work: Callable[[Transaction], T]) -> T:
+        def on_snapshot() -> T:
+            try:
+                with closing(_connect(self.path)) as connection:
+                    connection.execute("BEGIN")
+                    return work(connection)
+            except sqlite3.Error as error:
+                raise self._explain(error) from error
+
+        return await asyncio.to_thread(on_snapshot)
+
+    async def write(self, work: Callable[[Transaction], T], *, durable: bool = False) -> T:
+        connection = self._connection
+
+        def commit() -> T:
+            if durable != self._durable:
+                connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                self._durable = durable
+            connection.execute("BEGIN IMMEDIATE")
+            with connection:
+                return work(connection)
+
+        return await self._when_unlocked(commit)
+
+    async def _when_unlocked(self, attempt: Callable[[], T]) -> T:
+        started = 0.0
+        while True:
+            try:
+                return attempt()
+            except sqlite3.Error as error:
+                started = started or time.monotonic()
+                waited = time.monotonic() - started
+                if _code(error) != sqlite3.SQLITE_BUSY or waited > LOCK_PATIENCE:
+                    raise self._explain(error) from error
+            # Most locks last microseconds, which is less than the loop's timers can wait.
+            await asyncio.sleep(0 if waited < 0.0005 else min(0.001 + waited / 50, 0.02))
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def _explain(self, error: Exception) -> StoreError:
+        match _code(error):
+            case sqlite3.SQLITE_BUSY:
+                return StoreError(f"The store {self.path} is locked by another program. Close that, then try again.")
+            case sqlite3.SQLITE_FULL:
+                return StoreError(f"The store {self.path} cannot grow: its disk is full. Free some space.")
+            case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+                return self._damaged(str(error))
+        return StoreError(f"The store {self.path} failed: {error}. Check its disk's free space and its permissions.")
+
+    def _damaged(self, cause: str) -> StoreError:
+        return StoreError(
+            f"The store {self.path} is corrupt: {cause}. Restore it from a backup,"
+            f" or move {self.path.name}* away to start again without pins or log."
+        )
+
+
+def _code(error: Exception) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    return sqlite3.connect(path, timeout=LOCK_PATIENCE, isolation_level=None)
+
+
+def _initialise(path: Path) -> None:
+    with closing(_connect(path)) as connection:
+        migrate(connection)
+        connection.execute("PRAGMA journal_mode = WAL")
