@@ -1,0 +1,6 @@
+"""Whether a tool, and one call of it, reads, writes or destroys."""
+
+from gateway.effect.kinds import CallEffect, Effect
+from gateway.effect.tool import ToolEffect
+
+__all__ = ["CallEffect", "Effect", "ToolEffect"]
