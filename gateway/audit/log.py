@@ -1,0 +1,122 @@
+"""Appending to the chain."""
+
+import asyncio
+import hmac
+import os
+import socket
+import time
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from gateway.audit.blocks import index_block
+from gateway.audit.checkpoint import Checkpoint
+from gateway.audit.keys import DIGEST_KEY, SigningKey, secret
+from gateway.audit.record import BLOCK, CHECKPOINT, COLUMNS, GENESIS, VERSION, Record, label, needs_checkpoint
+from gateway.protocol.codec import dumps
+from gateway.store import Store, Transaction
+
+CLOSE_PATIENCE = 0.5
+
+_HEAD = "SELECT seq, time, hash, kind FROM events ORDER BY seq DESC LIMIT 1"
+_EMPTY = (0, 0.0, GENESIS, CHECKPOINT)
+_INSERT = f"INSERT INTO events ({COLUMNS}) VALUES ({', '.join('?' * len(Record.__struct_fields__))})"
+
+
+class Event(msgspec.Struct):
+    """Something to log. It is stored as given, so mask secrets first."""
+
+    kind: str
+    decision: str = ""
+    server: str = ""
+    tool: str = ""
+    caller: str = ""
+    call_id: str = ""
+    details: dict[str, Any] = {}
+
+
+class AuditLog:
+    def __init__(self, store: Store, home: Path) -> None:
+        self._store = store
+        self._home = home
+        self._writer = label(f"{socket.gethostname()}:{os.getpid()}")
+        self._wrote = False
+
+    @cached_property
+    def _key(self) -> SigningKey:
+        return SigningKey(self._home)
+
+    @cached_property
+    def _digester(self) -> hmac.HMAC:
+        return hmac.new(secret(self._home / DIGEST_KEY), digestmod="sha256")
+
+    def append(self, tx: Transaction, event: Event) -> int:
+        """Add a record inside the caller's `store.write`, and return its `seq`."""
+        # The head is read each time: other processes append too, and this transaction may yet roll back.
+        seq, previous_time, previous, _ = tx.execute(_HEAD).fetchone() or _EMPTY
+        record = Record(
+            seq + 1,
+            VERSION,
+            _now(),
+            self._writer,
+            self._key.id,
+            label(event.call_id),
+            label(event.kind),
+            label(event.decision),
+            label(event.server),
+            label(event.tool),
+            label(event.caller),
+            previous,
+            "",
+            dumps(event.details).decode(),
+        )
+        record.hash = record.computed_hash()
+        _insert(tx, record)
+        if needs_checkpoint(record, previous_time, event.details):
+            self._append_checkpoint(tx, record.seq, record.hash, record.time)
+        self._wrote = True
+        return record.seq
+
+    async def record(self, event: Event, *, durable: bool = False) -> int:
+        """Append in a transaction of its own."""
+        _ = self._key  # The first use is slow, and other processes should not wait on the lock for it.
+        return await self._store.write(lambda tx: self.append(tx, event), durable=durable)
+
+    def digest(self, data: bytes) -> str:
+        """A keyed hash, so that a reader of the log cannot test guesses at a masked secret."""
+        digester = self._digester.copy()
+        digester.update(data)
+        return digester.hexdigest()
+
+    def sign(self, seq: int, head: str) -> Checkpoint:
+        """A checkpoint to keep elsewhere, for a head that the caller has verified."""
+        return Checkpoint.signed(self._key, seq, head, _now(), self._writer)
+
+    async def close(self) -> None:
+        """Sign what is still unsigned. If that fails, the next checkpoint of any process covers it."""
+        if self._wrote:
+            self._wrote = False
+            with suppress(Exception):
+                await asyncio.wait_for(self._store.write(self._sign_head), CLOSE_PATIENCE)
+
+    def _sign_head(self, tx: Transaction) -> None:
+        seq, _, head, kind = tx.execute(_HEAD).fetchone() or _EMPTY
+        if kind != CHECKPOINT:
+            self._append_checkpoint(tx, seq, head, _now())
+
+    def _append_checkpoint(self, tx: Transaction, seq: int, head: str, now: float) -> None:
+        _insert(tx, Checkpoint.signed(self._key, seq, head, now, self._writer).to_record(now))
+
+
+def _now() -> float:
+    """Whole microseconds, so that a checkpoint's ISO time gives back the same number."""
+    return time.time_ns() // 1000 / 1e6
+
+
+def _insert(tx: Transaction, record: Record) -> None:
+    tx.execute(_INSERT, msgspec.structs.astuple(record))
+    if record.seq % BLOCK == 0:
+        index_block(tx, record.seq)
