@@ -1,0 +1,127 @@
+"""The keys of a policy file. Their defaults are in the `default` preset, not here."""
+
+from typing import Annotated, Literal
+
+from msgspec import Struct, structs
+
+from gateway.policy.globs import Globs, encode_name
+from gateway.settings import Count, Duration, Location, PositiveDuration, Size, quoted, suggest
+from gateway.text import visible
+
+Action = Literal["allow", "confirm", "deny"]
+Channel = Literal["dialog", "terminal", "console", "api"]
+
+_EFFECTS = ("read", "write", "destructive")
+_LONGEST_NAME = 256
+
+
+def _name(text: str) -> str:
+    if not text.strip():
+        raise ValueError("the value is empty. Give one, or remove the key.")
+    if len(text) > _LONGEST_NAME:
+        raise ValueError(f"{quoted(text)} is longer than the limit of {_LONGEST_NAME} characters. Shorten it with *.")
+    if text != text.strip() or text != visible(text):
+        raise ValueError(f"{quoted(text)} has a hidden character or a space at one end. Remove it.")
+    return text
+
+
+def _plain_glob(text: str) -> str:
+    # Taken literally, "delete_*, drop_*" would make a deny rule that never matches.
+    if foreign := next((character for character in text if character in "[]{}|,^$\\“”‘’"), None):
+        raise ValueError(
+            f"{quoted(text)} has {quoted(foreign)}, but a glob knows only * and ?. "
+            "Write several names as a list: [a, b]. If the character is part of the name, put ? in its place."
+        )
+    return text
+
+
+def _effect_glob(text: str) -> str:
+    glob = text.lower()
+    if not any(Globs([glob]).matches(encode_name(effect)) for effect in _EFFECTS):
+        raise ValueError(f"{quoted(text)} matches no effect. {suggest(text, _EFFECTS)}")
+    return glob
+
+
+Name = Annotated[str, _name]
+NameGlob = Annotated[str, _name, _plain_glob]
+EffectGlob = Annotated[str, _name, _effect_glob]
+
+
+class Match(Struct, frozen=True):
+    server: frozenset[NameGlob] | None = None
+    tool: frozenset[NameGlob] | None = None
+    effect: frozenset[EffectGlob] | None = None
+    principal: frozenset[Name] | None = None
+    group: frozenset[Name] | None = None
+
+    def __post_init__(self) -> None:
+        if not self.conditions():
+            raise ValueError("it is empty. Give it a key such as tool, or remove it to match every call.")
+        for key, globs in self.conditions().items():
+            if not globs:
+                raise ValueError(f"{key} is an empty list, which no call matches. Add a name, or remove the rule.")
+
+    def conditions(self) -> dict[str, frozenset[str]]:
+        return {key: globs for key, globs in structs.asdict(self).items() if globs is not None}
+
+
+class Rule(Struct, frozen=True):
+    at: Location
+    action: Action
+    match: Match | None = None
+    reason: str | None = None
+    approvers: Name | None = None
+
+    def __post_init__(self) -> None:
+        if self.approvers and self.action != "confirm":
+            raise ValueError(f"approvers has no effect with action {self.action}. Use confirm, or remove approvers.")
+
+
+class Calls(Struct, frozen=True):
+    """What happens to a call that no rule matches."""
+
+    read: Action
+    write: Action
+    destructive: Action
+    unreviewed: Action
+
+
+class ApprovalSettings(Struct, frozen=True):
+    """Durations are in seconds. `wait` is None unless a policy sets it: the relay then chooses by client."""
+
+    valid_for: PositiveDuration
+    channels: frozenset[Channel]
+    grants: bool
+    longest_grant: PositiveDuration
+    max_waiting: Count
+    wait: Duration | None = None
+
+
+class PinSettings(Struct, frozen=True):
+    first_contact: Literal["pin", "review"]
+    on_change: Literal["tool", "server"]
+    keep_accepted_text: frozenset[NameGlob]
+
+    def keeps_text(self, server: str) -> bool:
+        """Whether the accepted wording is served while only this server's wording changes."""
+        return Globs(self.keep_accepted_text).matches(encode_name(server))
+
+
+class Limits(Struct, frozen=True):
+    message_bytes: Size
+    nesting: Count
+    tools: Count
+    open_requests: Count
+    request_timeout: PositiveDuration
+    listing_timeout: PositiveDuration
+
+
+class PolicyFile(Struct, frozen=True):
+    enforce: bool
+    unknown_methods: Literal["allow", "deny"]
+    calls: Calls
+    approvals: ApprovalSettings
+    pins: PinSettings
+    limits: Limits
+    extends: Name | None = None
+    rules: tuple[Rule, ...] = ()

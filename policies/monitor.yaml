@@ -1,0 +1,4 @@
+# Records what `default` would do, and blocks nothing.
+
+extends: default
+enforce: false
