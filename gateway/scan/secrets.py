@@ -1,0 +1,192 @@
+"""Finding credentials in text, and masking them in JSON values."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from gateway.scan.pattern import Pattern
+from gateway.scan.secret_formats import NAME_ENDINGS, OTHER_TOKENS, STRUCTURES, TOKENS
+
+MASK_PREFIX = "[masked:"
+
+
+class Secret(NamedTuple):
+    """`text[start:end]` is a credential. It is `certain` if its format says so, and not just its surroundings."""
+
+    start: int
+    end: int
+    kind: str
+    certain: bool
+
+
+# A token may also follow an escaped line end, a percent-encoded character or an underscore.
+_TOKEN_START = r"(?:\b|_|\\[nrt]|%[0-9A-Fa-f]{2})"
+_TOKEN = Pattern(_TOKEN_START + "(?:" + "|".join(f"({source})" for source in TOKENS.values()) + ")")
+_TOKEN_KINDS = tuple(TOKENS)
+_STRUCTURES = tuple((kind, certain, Pattern(source)) for kind, certain, source in STRUCTURES)
+
+_NAME = r"[\w-]*(?i:pass(?:word|wd|phrase|code)?|pwd|secret|token|key|credentials?|authorization)"
+_ASSIGNMENT = Pattern(rf"""(--{_NAME}) +|({_NAME})\\?["']?[ \t]*(?::=|=>|[:=])[ \t]*""")
+# A bare value ends where a shell's word does, so that a mask never swallows the command after it.
+_VALUE = Pattern(r"""\"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|\\?["']?([^\s"'`\\;&|<>]+)""")
+_NOT_VALUES = frozenset(
+    {"true", "false", "null", "none", "nil", "undefined", "str", "string", "int", "bool", "await", "new"}
+    | {"bearer", "basic", "token", "bot", "apikey"}
+)
+_REFERENCES = (MASK_PREFIX, "${", "{{", "os.environ", "os.getenv", "process.env", "self.", "this.")
+
+# One short pattern that every credential matches, so that ordinary text takes a single search.
+_SUSPECT = Pattern(
+    "|".join((_TOKEN_START + f"(?:{'|'.join(TOKENS.values())})", _ASSIGNMENT.source))
+    + r"|PRIVATE KEY|eyJ|://[^\s/]*@|Bearer |(?i:cookie):|\s(?:-u|--user)[ =]"
+)
+_SHORTEST_SUSPECT = len("pwd=x")
+_LONGEST_NAME = 100
+_PUNCTUATION = str.maketrans("", "", "_-. ")
+
+
+def find_secrets(text: str) -> list[Secret]:
+    """The credentials in `text`, in order and without overlaps."""
+    # One byte for each character, lone surrogates too, so that offsets in both are the same.
+    data = text.encode("ascii", "replace")
+    if _SUSPECT.compiled.search(data) is None:
+        return []
+    found = sorted((*_by_format(data), *_by_name(data)), key=lambda s: (s.start, not s.certain, -s.end))
+    merged: list[Secret] = []
+    for secret in found:
+        if merged and secret.start < merged[-1].end:
+            last = merged.pop()
+            surer = secret if secret.certain and not last.certain else last
+            secret = surer._replace(start=last.start, end=max(last.end, secret.end))
+        merged.append(secret)
+    return merged
+
+
+def _by_format(data: bytes) -> Iterator[Secret]:
+    for match in _TOKEN.compiled.finditer(data):
+        group = match.lastindex
+        yield Secret(match.start(group), match.end(group), _TOKEN_KINDS[group - 1], True)
+    for kind, certain, pattern in _STRUCTURES:
+        for match in pattern.compiled.finditer(data):
+            if not _is_reference(match.group(1).decode()):
+                yield Secret(match.start(1), match.end(1), kind, certain)
+
+
+def _by_name(data: bytes) -> Iterator[Secret]:
+    done = 0
+    for match in _ASSIGNMENT.compiled.finditer(data):
+        kind = _kind_named(match.group(match.lastindex).decode()[-_LONGEST_NAME:])
+        if not kind or match.end() < done or not (value := _VALUE.compiled.match(data, match.end())):
+            continue
+        start, done = value.span(value.lastindex)
+        text = data[start:done].decode()
+        is_bare = value.start() == start
+        if is_bare:
+            text = text.rstrip(",)}")
+        if text and not _is_reference(text) and not (is_bare and _is_code(text)):
+            yield Secret(start, start + len(text), kind, False)
+
+
+def _is_reference(value: str) -> bool:
+    """Whether this says where a credential comes from. A person who approves a command must see what it runs."""
+    if value.startswith(_REFERENCES) or "$(" in value or value.count("`") > 1:
+        return True
+    return value.startswith("$") and value[1:].isidentifier() and value.isupper()
+
+
+def _is_code(value: str) -> bool:
+    callee, bracket, _ = value.partition("(")
+    is_call = bool(bracket) and callee.replace(".", "").replace("_", "").isalpha()
+    return is_call or value.lower() in _NOT_VALUES or value.startswith("--") or not value.strip("={[|:")
+
+
+@lru_cache(maxsize=1024)
+def _kind_named(name: str) -> str | None:
+    """The kind of credential that a key, variable or option of this name holds."""
+    if name in ("PWD", "OLDPWD"):
+        return None
+    lower = name.lower()
+    if lower == "pass" or lower.endswith(("_pass", "-pass")):
+        return "password"
+    compact = lower.translate(_PUNCTUATION)
+    if compact.endswith(OTHER_TOKENS):
+        return None
+    return next((kind for kind, endings in NAME_ENDINGS.items() if compact.endswith(endings)), None)
+
+
+def mask(value: Any) -> Any:
+    """A copy of a JSON value with `[masked:KIND]` for each credential, or the same object if it holds none."""
+    return _mask(value, None)
+
+
+def _mask(value: Any, kind: str | None) -> Any:
+    """`kind` is set where the value's name says that it is a credential."""
+    if isinstance(value, str):
+        if kind:
+            return _mask_whole(value, kind)
+        return _mask_text(value) if len(value) >= _SHORTEST_SUSPECT else value
+    if isinstance(value, dict):
+        return _mask_object(value, kind)
+    if isinstance(value, list):
+        return _mask_list(value, kind)
+    return _label(kind) if kind and value is not None and not isinstance(value, bool) else value
+
+
+def _label(kind: str) -> str:
+    return f"{MASK_PREFIX}{kind}]"
+
+
+def _mask_text(text: str) -> str:
+    secrets = find_secrets(text)
+    if not secrets:
+        return text
+    pieces, position = [], 0
+    for secret in secrets:
+        pieces += text[position : secret.start], _label(secret.kind)
+        position = secret.end
+    return "".join(pieces) + text[position:]
+
+
+def _mask_whole(text: str, kind: str) -> str:
+    if not text or (text.startswith(MASK_PREFIX) and text.find("]") == len(text) - 1):
+        return text
+    return _label(next((secret.kind for secret in find_secrets(text) if secret.certain), kind))
+
+
+@lru_cache(maxsize=1024)
+def _read_key(key: str) -> tuple[str, str | None]:
+    return _mask_text(key), _kind_named(key[-_LONGEST_NAME:])
+
+
+def _mask_object(members: dict[str, Any], kind: str | None) -> dict[str, Any]:
+    masked: dict[str, Any] = {}
+    changed = False
+    for key, item in members.items():
+        # The same few keys come with every call. Long ones would make the cache large.
+        shown, named = _read_key(key) if len(key) <= _LONGEST_NAME else _read_key.__wrapped__(key)
+        if key in ("value", "Value"):
+            named = _kind_of_pair(members)
+        new = _mask(item, named or kind)
+        if shown != key:
+            changed = True
+            while shown in masked or shown in members:
+                shown += f"#{len(masked) + 1}"
+        changed = changed or new is not item
+        masked[shown] = new
+    return masked if changed else members
+
+
+def _kind_of_pair(members: dict[str, Any]) -> str | None:
+    """For `{"name": "DB_PASSWORD", "value": ...}`, the usual form of headers, variables and form fields."""
+    names = (members.get(key) for key in ("name", "key", "Name", "Key"))
+    return next(filter(None, (_kind_named(name[-_LONGEST_NAME:]) for name in names if isinstance(name, str))), None)
+
+
+def _mask_list(items: list[Any], kind: str | None) -> list[Any]:
+    masked = []
+    option_kind = None
+    for item in items:
+        is_option = isinstance(item, str) and item.startswith("--") and "=" not in item
+        masked.append(_mask(item, kind if is_option else option_kind or kind))
+        option_kind = _kind_named(item[-_LONGEST_NAME:]) if is_option else None
+    return masked if any(new is not old for new, old in zip(masked, items, strict=True)) else items
