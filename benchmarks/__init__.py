@@ -1,0 +1,1 @@
+"""Gatepost beside its peers. docs/benchmarks.md gives the method."""

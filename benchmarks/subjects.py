@@ -1,0 +1,32 @@
+"""What the suites share: the upstream, an installed Gatepost, and a clean environment for each subject."""
+
+import os
+import sys
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+from tests.support.third_party import CACHE, ROOT, install_python, script_in
+
+UPSTREAM = [sys.executable, "-I", "-S", str(Path(__file__).with_name("upstream.py"))]
+_INSTALLATION = CACHE / "benchmarked-gatepost"
+GATEPOST_COMMAND = script_in(_INSTALLATION, "gatepost")
+
+
+@cache
+def install_gatepost() -> None:
+    """Install the working tree in the way that the peers are installed."""
+    install_python(_INSTALLATION, ["--reinstall-package", "gatepost", ROOT])
+
+
+def environment(home: Path) -> dict[str, str]:
+    """No settings or keys of the person who runs this, and all state under `home`."""
+    return {"PATH": os.environ["PATH"], "HOME": str(home), "GATEPOST_HOME": str(home / "state")}
+
+
+def resident_megabytes(pid: int) -> float:
+    """Of a proxy and all its processes but the upstream."""
+    proxy = psutil.Process(pid)
+    processes = [proxy, *(child for child in proxy.children(recursive=True) if child.cmdline()[1:] != UPSTREAM[1:])]
+    return sum(process.memory_info().rss for process in processes) / 1e6
