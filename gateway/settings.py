@@ -203,7 +203,7 @@ def _pair_up(children: list[_Node]) -> dict[str, _Node]:
         members[key.value] = _Node(member.value, key.at, member.size)
     if merged := members.pop("<<", None):
         for source in merged.value if isinstance(merged.value, list) else [merged]:
-            members = _mapping(source, "<<") | members
+            members |= {name: node for name, node in _mapping(source, "<<").items() if name not in members}
     return members
 
 

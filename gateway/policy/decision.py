@@ -1,6 +1,7 @@
 """Deciding a call: the first matching rule, then the preset."""
 
 import hashlib
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -60,8 +61,13 @@ class _CompiledRule:
         self.exact = {key: Globs(globs) for key, globs in conditions.items()}
         self.caseless = None
         if rule.action != "allow":
-            self.caseless = {key: Globs(map(str.casefold, globs)) for key, globs in conditions.items()}
+            self.caseless = {key: Globs(map(_fold, globs)) for key, globs in conditions.items()}
         self.content = (conditions, rule.action, reason, rule.approvers)
+
+
+def _fold(name: str) -> str:
+    # Normalising is quadratic in a run of combining marks, so a name longer than any glob is only case-folded.
+    return (unicodedata.normalize("NFC", name) if len(name) <= 1024 else name).casefold()
 
 
 def _holds(conditions: Mapping[str, Globs], names: Mapping[str, list[bytes]]) -> bool:
@@ -112,7 +118,7 @@ class Policy:
     ) -> Decision:
         names = {"server": [server], "tool": [tool], "effect": [effect], "principal": [principal], "group": [*groups]}
         exact = {key: [encode_name(name) for name in values] for key, values in names.items()}
-        caseless = {key: [encode_name(name.casefold()) for name in values] for key, values in names.items()}
+        caseless = {key: [encode_name(_fold(name)) for name in values] for key, values in names.items()}
         decision = self._preset[effect]
         if not reviewed:
             unreviewed = self._preset["unreviewed"]

@@ -19,10 +19,10 @@ class Globs:
         unique = set(globs)
         wild = {glob for glob in unique if "*" in glob or "?" in glob}
         self._literals = {encode_name(glob) for glob in unique - wild}
-        self._pattern = re2.compile(b"(?s)" + b"|".join(map(_translate, wild))) if wild else None
+        self._patterns = [re2.compile(b"(?s)" + _translate(glob)) for glob in wild]
 
     def matches(self, name: bytes) -> bool:
-        return name in self._literals or (self._pattern is not None and self._pattern.fullmatch(name) is not None)
+        return name in self._literals or any(pattern.fullmatch(name) for pattern in self._patterns)
 
 
 def _translate(glob: str) -> bytes:
