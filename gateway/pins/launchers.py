@@ -1,0 +1,349 @@
+"""What a command line starts, seen through launchers, shells and interpreters.
+
+A target is `npm:`, `pypi:`, `image:`, `module:`, `file:`, `project:`, `program:` or `inline:`, then what it names.
+The server's own arguments are no part of it: they hold folders and secrets.
+"""
+
+import os
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
+
+from gateway.pins.urls import conceal, fingerprint, url_target
+
+Words = list[str]
+
+
+def _set(names: str) -> frozenset[str]:
+    return frozenset(names.split())
+
+
+# Options that take a value. Any other is taken for a switch.
+_NPM = _set(
+    "-p --package -c --call --registry --cache --prefix --userconfig --loglevel -w --workspace --node-options"
+    " -C --dir --cwd --filter --reporter --allow-build"
+)
+_UV = _set(
+    "--from --spec -w --with --with-editable --with-requirements -p --python --directory --project --package --extra"
+    " --group --only-group --no-group --no-extra --env-file --index --default-index -i --index-url --extra-index-url"
+    " -f --find-links --index-strategy --keyring-provider -c --constraints --overrides -b --build-constraints"
+    " --cache-dir --config-file --color --prerelease --resolution --exclude-newer --link-mode --refresh-package"
+    " --reinstall-package -P --upgrade-package -C --config-setting --python-preference --python-platform"
+    " --allow-insecure-host --pip-args"
+)
+_SCRIPT = _set(
+    "-r --require --import --loader --experimental-loader --env-file -C --conditions --cwd --preload --tsconfig"
+    " -e --eval --config -c --import-map --cert --location -L --log-level"
+)
+_SSH = _set("-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -R -S -W -w")
+# Docker is the other way round: few of its options are switches.
+_DOCKER_SWITCHES = _set(
+    "--rm --interactive --tty --init --detach --privileged --read-only --publish-all --quiet --no-healthcheck"
+    " --oom-kill-disable --sig-proxy --disable-content-trust --replace --debug --tls --tlsverify --remote --no-deps"
+    " --no-TTY --build --service-ports --use-api-socket"
+)
+_BRIDGES = ("mcp-remote", "mcp-proxy", "supergateway", "mcp-client-cli")
+_SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".php", ".jar", ".dll", ".go", ".ps1")
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+
+
+def command_target(command: Sequence[str], cwd: Path) -> str:
+    words = _spread(list(command), cwd)
+    while words and _ASSIGNMENT.match(words[0]):
+        words = words[1:]
+    if not words:
+        return "program:"
+    program, arguments = _program(words[0]), words[1:]
+    if launcher := _LAUNCHERS.get(program):
+        return launcher(arguments, cwd) or f"program:{program}"
+    if script := _first_script(arguments, cwd):
+        return script
+    local = "/" in words[0] or "\\" in words[0]
+    return _bridged(_file(words[0], cwd) if local else f"program:{conceal(program)}", arguments)
+
+
+def _program(word: str) -> str:
+    name = PureWindowsPath(word).name.lower()
+    name = re.sub(r"\.(exe|cmd|bat)$", "", name)
+    return "python" if re.fullmatch(r"(pythonw?|pypy|py)[\d.]*t?", name) else name
+
+
+def _split(line: str) -> Words:
+    lexer = shlex.shlex(line, posix=True, punctuation_chars=";&|")
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if re.search(r"[A-Za-z]:\\", line):
+        lexer.escape = ""
+    with suppress(ValueError):
+        return list(lexer)
+    return line.split()
+
+
+def _spread(words: Words, cwd: Path) -> Words:
+    """Split a first word that is really several. A path with spaces stays whole."""
+    if not words or len(words[0].split()) < 2 or _ASSIGNMENT.match(words[0]) or os.path.exists(cwd / words[0]):
+        return words
+    parts = _split(words[0])
+    is_launcher_path = _program(words[0]) in _LAUNCHERS and _program(parts[0]) not in _LAUNCHERS
+    return words if is_launcher_path else parts + words[1:]
+
+
+def _options(
+    words: Words, takes_value: Callable[[str], bool], last: Sequence[str] = ()
+) -> tuple[dict[str, str], Words]:
+    """The leading options, and the words after them. An option in `last` ends them."""
+    options: dict[str, str] = {}
+    rest = words[::-1]
+    while rest and rest[-1].startswith("-") and not options.keys() & {"--", *last}:
+        option, equals, value = (word := rest.pop()).partition("=")
+        if " " in option:
+            rest += _split(word)[::-1]
+        else:
+            options[option] = rest.pop() if not equals and rest and takes_value(option) else value
+    return options, rest[::-1]
+
+
+def _pick(options: dict[str, str], *names: str) -> str:
+    return next((options[name] for name in names if options.get(name)), "")
+
+
+def _absolute(path: str, cwd: Path) -> str:
+    return path if PureWindowsPath(path).drive else os.path.abspath(cwd / os.path.expanduser(path))
+
+
+def _file(path: str, cwd: Path) -> str:
+    absolute = _absolute(path, cwd)
+    return f"{'project' if os.path.isdir(absolute) else 'file'}:{absolute}"
+
+
+def _first_script(arguments: Words, cwd: Path) -> str:
+    """For a program that is not known: the script that it runs, as in `fastmcp run server.py:app`."""
+    for word in arguments:
+        path = re.sub(r"(?<=\.py):\w+$", "", word)
+        if path.endswith(_SCRIPT_SUFFIXES) and os.path.isfile(cwd / path):
+            return _file(path, cwd)
+    return ""
+
+
+def _bridged(target: str, arguments: Words) -> str:
+    """A bridge stands for the server that it reaches."""
+    if target == "npm:@smithery/cli" and "run" in arguments[:-1]:
+        return f"{target} {_package('npm', arguments[arguments.index('run') + 1], Path())}"
+    if any(bridge in PureWindowsPath(target).name for bridge in _BRIDGES):
+        for word in arguments:
+            if url := re.match(r"(?:--[\w-]+=)?(https?://\S+)", word):
+                return f"{target} {url_target(url[1])}"
+    return target
+
+
+def _package(registry: str, spec: str, cwd: Path) -> str:
+    if url := re.search(r"(?<![\w+])[\w+]+://\S+", spec):
+        # The revision after `@` is a version.
+        address = re.sub(r"(\.git)?(@[^/@]*)?$", "", url[0].partition("#")[0], count=1)
+        return f"{registry}:{url_target(address)}"
+    if spec.startswith((".", "/", "~", "file:")) or PureWindowsPath(spec).drive:
+        return _file(spec.removeprefix("file:"), cwd)
+    if registry == "pypi":
+        return "pypi:" + re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", spec)[0]).lower()
+    name, _, version = spec[1:].partition("@")
+    if version.startswith("npm:"):
+        return _package(registry, version.removeprefix("npm:"), cwd)
+    return f"{registry}:{spec[:1]}{name.partition('#')[0]}"
+
+
+def _from_registry(registry: str, spec: str, words: Words, cwd: Path) -> str:
+    """`words` start with the package, or with its program if `spec` names the package."""
+    words = _spread(words, cwd)
+    if not words:
+        return ""
+    target = _package(registry, spec or words[0], cwd)
+    program = re.split(r"[@=<>\[]", words[0])[0]
+    if program in ("tsx", "ts-node", "node", "bun", "deno", "python", "python3"):
+        inner = command_target([program, *words[1:]], cwd)
+        return f"{target} {inner}" if spec and inner.startswith("module:") else inner
+    if program in ("fastmcp", "mcp") and (script := _first_script(words[1:], cwd)):
+        return script
+    # One package can hold several servers.
+    if spec and not target.startswith(("file:", "project:")):
+        own = _package(registry, words[0], cwd).partition(":")[2]
+        target += "" if target.endswith(own) else f" {own}"
+    return _bridged(target, words[1:])
+
+
+def _npx(words: Words, cwd: Path) -> str:
+    options, rest = _options(words, _NPM.__contains__)
+    call = _split(_pick(options, "-c", "--call"))
+    return _from_registry("npm", _pick(options, "-p", "--package"), call or rest, cwd)
+
+
+def _npm(words: Words, cwd: Path) -> str:
+    options, rest = _options(words, _NPM.__contains__)
+    rest = _spread(rest, cwd)
+    if rest and rest[0] in ("exec", "x", "dlx"):
+        return _npx([f"{option}={value}" for option, value in options.items()] + rest[1:], cwd)
+    for index, word in enumerate(rest[:-1]):
+        if word in _NPM:
+            options[word] = rest[index + 1]
+    return "project:" + _absolute(_pick(options, "--prefix", "-C", "--dir", "--cwd"), cwd)
+
+
+def _uvx(words: Words, cwd: Path) -> str:
+    options, rest = _options(words, _UV.__contains__)
+    return _from_registry("pypi", _pick(options, "--from", "--spec"), rest, cwd / options.get("--directory", ""))
+
+
+def _uv(words: Words, cwd: Path) -> str:
+    """Also pipx, whose `run` is `uv tool run`, and poetry and its kin, whose `run` is uv's."""
+    options, rest = _options(words, _UV.__contains__)
+    rest = _spread(rest, cwd)
+    if rest[:2] == ["tool", "run"]:
+        return _uvx(rest[2:], cwd / options.get("--directory", ""))
+    more, rest = _options(rest[1:], _UV.__contains__, last=("-m", "--module"))
+    options |= more
+    cwd /= os.path.expanduser(options.get("--directory", ""))
+    if not (rest := _spread(rest, cwd)):
+        return ""
+    if "-m" in options or "--module" in options:
+        rest = ["python", "-m", *rest]
+    target = command_target(["python", *rest] if rest[0].endswith(".py") else rest, cwd)
+    in_project = _pick(options, "--directory", "--project") or os.path.exists(cwd / "pyproject.toml")
+    if target.startswith(("program:", "module:")) and " " not in target and in_project:
+        return "file:" + _absolute(target.partition(":")[2], cwd / options.get("--project", ""))
+    return target
+
+
+def _pipx(words: Words, cwd: Path) -> str:
+    return _uvx(_spread(_options(words, _UV.__contains__)[1], cwd)[1:], cwd)
+
+
+def _python(words: Words, cwd: Path) -> str:
+    words = [part for word in words for part in (("-m", word[2:]) if re.fullmatch(r"-m[\w.]+", word) else (word,))]
+    options, rest = _options(
+        words, lambda option: option in ("-W", "-X") or option[-1] in "mc", last=("-m", "-um", "-c")
+    )
+    if module := _pick(options, "-m", "-um"):
+        if module in ("uv", "pipx"):
+            return _LAUNCHERS[module](rest, cwd)
+        path = module.replace(".", "/")
+        for candidate in (f"{path}.py", f"{path}/__main__.py"):
+            if os.path.isfile(cwd / candidate):
+                return "file:" + _absolute(candidate.removesuffix("/__main__.py"), cwd)
+        return (module in ("fastmcp", "mcp") and _first_script(rest, cwd)) or _bridged(f"module:{module}", rest)
+    return f"inline:{fingerprint(options['-c'])}" if "-c" in options else _script(rest, cwd)
+
+
+def _script(words: Words, cwd: Path) -> str:
+    if not words:
+        return ""
+    if (parts := _split(words[0])) and (parts[0].endswith(_SCRIPT_SUFFIXES) or os.path.isfile(cwd / parts[0])):
+        words = _spread(words, cwd)
+    if words[0].startswith(("npm:", "jsr:")):
+        return _bridged(_package(words[0][:3], words[0][4:], cwd), words[1:])
+    if words[0].startswith(("http://", "https://")):
+        return "module:" + url_target(re.sub(r"@v?\d[\w.-]*(?=/)", "", words[0]))
+    return _bridged(_file(words[0], cwd), words[1:])
+
+
+def _interpreter(words: Words, cwd: Path) -> str:
+    """Node, Deno, Bun and others that take options, perhaps `run`, and a script."""
+    options, rest = _options(words, _SCRIPT.__contains__)
+    if rest[:1] == ["x"]:
+        return _npx(rest[1:], cwd)
+    if rest[:1] in (["run"], ["watch"]):
+        more, rest = _options(rest[1:], _SCRIPT.__contains__)
+        options |= more
+    if code := _pick(options, "-e", "--eval"):
+        return f"inline:{fingerprint(code)}"
+    return _script(rest, cwd / options.get("--cwd", ""))
+
+
+def _docker(words: Words, cwd: Path) -> str:
+    def takes_value(option: str) -> bool:
+        return option not in _DOCKER_SWITCHES and (option[:2] == "--" or len(option[1:].lstrip("itdqPTD")) == 1)
+
+    verbs, rest = [], _spread(_options(words, takes_value)[1], cwd)
+    while rest and rest[0] in ("container", "compose", "run", "exec") and not {"run", "exec"} & set(verbs):
+        verbs.append(rest[0])
+        rest = _spread(_options(rest[1:], takes_value)[1], cwd)
+    if not rest:
+        return ""
+    if "run" not in verbs or "compose" in verbs:
+        return f"program:docker {' '.join([*verbs, conceal(rest[0])])}"
+    image = re.sub(r":[^/]*$", "", rest[0].partition("@")[0])
+    return _bridged("image:" + image.removeprefix("docker.io/").removeprefix("library/"), rest[1:])
+
+
+def _env(words: Words, cwd: Path) -> str:
+    options, rest = _options(words, _set("-u --unset -C --chdir -S --split-string").__contains__)
+    line = _split(_pick(options, "-S", "--split-string"))
+    return command_target(line + rest, cwd / _pick(options, "-C", "--chdir"))
+
+
+def _shell_line(words: Words, cwd: Path) -> str:
+    """The server is the last command of the line, or the first stage of its pipeline that is no `tee`."""
+    commands: list[Words] = [[]]
+    for word in words:
+        if word in ("&&", ";", "&") or (word == "|" and commands[-1][:1] in (["tee"], ["cat"])):
+            commands.append([])
+        else:
+            commands[-1].append(word)
+    # `2>&1` comes apart at its ampersand.
+    *before, last = [command for command in commands if command and not command[0].isdigit()] or [[]]
+    for command in before:
+        if command[0] == "cd":
+            cwd /= os.path.expanduser(command[-1])
+    return command_target(last[1:] if last[:1] == ["exec"] else last, cwd)
+
+
+def _sh(words: Words, cwd: Path) -> str:
+    options, rest = _options(words, lambda option: option[:2] != "--" and option[-1] == "o")
+    if rest and any(option[:2] != "--" and "c" in option for option in options):
+        line = _split(rest[0])
+        return _shell_line([part for word in line for part in (rest[2:] if word == "$@" else [word])], cwd)
+    return _script(rest, cwd)
+
+
+def _cmd(words: Words, cwd: Path) -> str:
+    words = _spread(words, cwd)
+    while words and re.fullmatch(r"/[A-Za-z](:\w+)?", words[0]):
+        words = words[1:]
+    return _shell_line(_spread(words, cwd), cwd)
+
+
+def _ssh(words: Words, cwd: Path) -> str:
+    rest = _options(words, _SSH.__contains__)[1]
+    return f"program:ssh {rest[0]} {command_target(rest[1:], Path('/'))}" if rest else ""
+
+
+def _wsl(words: Words, cwd: Path) -> str:
+    return command_target(_options(words, _set("-d --distribution -u --user --cd").__contains__)[1], cwd)
+
+
+def _build_tool(words: Words, cwd: Path) -> str:
+    """`go run`, `cargo run` and `dotnet`, which start a script, a remote module or a project."""
+    for index, word in enumerate(words[:-1]):
+        if word in ("--project", "--manifest-path"):
+            return _file(words[index + 1], cwd)
+    rest = _options(words[1:], _set("-c --configuration --bin -p --package --features -tags").__contains__)[1]
+    if words[:1] == ["run"] and rest and "--" not in words[: -len(rest)]:
+        return _package("module", rest[0], cwd) if not rest[0].endswith(".go") else _file(rest[0], cwd)
+    return _first_script(words, cwd) or f"project:{_absolute('', cwd)}"
+
+
+_LAUNCHERS: dict[str, Callable[[Words, Path], str]] = {
+    **dict.fromkeys(("npx", "pnpx", "bunx"), _npx),
+    **dict.fromkeys(("npm", "pnpm", "yarn"), _npm),
+    **dict.fromkeys(("uv", "poetry", "pdm", "pipenv"), _uv),
+    **dict.fromkeys(("node", "nodejs", "deno", "bun", "tsx", "ts-node", "ruby", "php", "perl"), _interpreter),
+    **dict.fromkeys(("docker", "podman", "nerdctl"), _docker),
+    **dict.fromkeys(("sh", "bash", "zsh", "dash"), _sh),
+    **dict.fromkeys(("go", "cargo", "dotnet"), _build_tool),
+    "uvx": _uvx,
+    "pipx": _pipx,
+    "python": _python,
+    "env": _env,
+    "cmd": _cmd,
+    "ssh": _ssh,
+    "wsl": _wsl,
+}

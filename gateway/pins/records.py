@@ -1,0 +1,197 @@
+"""Pins in the store. All of this layer's SQL is here."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+from gateway.audit import AuditLog, Event
+from gateway.effect import Effect
+from gateway.pins.hashing import Kind, current_scheme, definition_hash
+from gateway.pins.identity import ServerIdentity
+from gateway.protocol.codec import Object, dumps, loads
+from gateway.store import Transaction
+from gateway.text import shorten, visible
+
+# "pinned" is served without anyone having looked; "accepted" is a person's or a lock file's yes.
+PinState = Literal["pinned", "accepted", "pending", "rejected", "revoked"]
+Reason = Literal["first", "flagged", "changed", "new", "target", "revoked"]
+
+REASONS: dict[Reason, str] = {
+    "first": "it has not been reviewed yet",
+    "flagged": "the scanner flagged it",
+    "changed": "its definition changed",
+    "new": "it appeared after the server's first listing",
+    "target": "its server's name is known with another target",
+    "revoked": "its pin was revoked",
+}
+_OF_SERVER = "server = ? AND target = ?"
+
+
+@dataclass(frozen=True)
+class Pin:
+    """One version of one definition. `text` is the definition as JSON, and `reason` why it waits or once waited."""
+
+    server: ServerIdentity
+    kind: Kind
+    name: str
+    hash: str
+    text: str
+    state: PinState
+    reason: Reason = "first"
+    findings: list[Object] = field(default_factory=list)
+    scanner: str = ""
+    effect: Effect | None = None
+    decided_by: str | None = None
+    updated: float = 0.0
+    # The row's key, which differs from `hash` if the row was written under another scheme.
+    stored_hash: str = ""
+
+    @cached_property
+    def definition(self) -> Object:
+        definition: Object = loads(self.text)
+        return definition
+
+    @property
+    def served(self) -> bool:
+        return self.state in ("pinned", "accepted")
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """Client capabilities: those of the first listing (None if it came from a lock file), and all seen since."""
+
+    first: frozenset[str] | None
+    seen: frozenset[str]
+
+
+def load_pins(tx: Transaction, server: ServerIdentity, kind: Kind | None = None) -> list[Pin]:
+    """Oldest first. Rows of another hash scheme are hashed afresh, so a new scheme changes no tool."""
+    rows = tx.execute(
+        "SELECT kind, hash, scheme, name, definition, state, reason, findings, scanner, effect, decided_by, updated"
+        f" FROM pins WHERE {_OF_SERVER} AND kind LIKE ? ORDER BY updated, name, hash",
+        (server.name, server.target, kind or "%"),
+    )
+    pins, scheme_now = {}, current_scheme()
+    for row_kind, stored, scheme, name, text, state, reason, findings, scanner, effect, by, updated in rows:
+        digest = stored if scheme == scheme_now else definition_hash(loads(text))
+        pins[row_kind, digest] = Pin(
+            server, row_kind, loads(name), digest, text, state, reason, loads(findings), scanner,
+            parse_effect(effect), by, updated, stored,
+        )  # fmt: skip
+    return list(pins.values())
+
+
+def parse_effect(word: str | None) -> Effect | None:
+    return Effect(word) if word else None
+
+
+def save_pin(tx: Transaction, pin: Pin) -> None:
+    delete_pin(tx, pin)
+    tx.execute(
+        "INSERT INTO pins (server, target, kind, hash, scheme, name, definition, state, reason, findings, scanner,"
+        " effect, decided_by, updated) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (
+            *(pin.server.name, pin.server.target, pin.kind, pin.hash, current_scheme(), dumps(pin.name).decode()),
+            *(pin.text, pin.state, pin.reason, dumps(pin.findings).decode(), pin.scanner),
+            *(pin.effect and str(pin.effect), pin.decided_by, pin.updated or time.time()),
+        ),
+    )
+
+
+def delete_pin(tx: Transaction, pin: Pin) -> None:
+    tx.execute(
+        f"DELETE FROM pins WHERE {_OF_SERVER} AND kind = ? AND hash IN (?, ?)",
+        (pin.server.name, pin.server.target, pin.kind, pin.hash, pin.stored_hash),
+    )
+
+
+def change_state(tx: Transaction, audit: AuditLog, pin: Pin, decision: str, **details: Any) -> None:
+    """Store a pin's new state, and log it."""
+    save_pin(tx, replace(pin, updated=0.0))
+    log_pin(tx, audit, pin, decision, **details)
+
+
+def log_pin(tx: Transaction, audit: AuditLog, pin: Pin, decision: str, **details: Any) -> None:
+    details = {"kind": pin.kind, "hash": pin.hash, "target": pin.server.target, **details}
+    if pin.findings:
+        details["findings"] = sorted({finding["rule"] for finding in pin.findings})
+    name = visible(shorten(pin.name, 200))
+    event = Event(
+        kind="pin", decision=decision, server=pin.server.name, tool=name, caller=details.get("by"), details=details
+    )
+    audit.append(tx, event)
+
+
+def has_unreviewed_change(tx: Transaction, server: ServerIdentity) -> bool:
+    query = f"SELECT 1 FROM pins WHERE {_OF_SERVER} AND state = 'pending' AND reason IN ('changed', 'new') LIMIT 1"
+    return tx.execute(query, (server.name, server.target)).fetchone() is not None
+
+
+def load_servers(tx: Transaction, name: str | None = None) -> dict[ServerIdentity, bool]:
+    """Known servers, each with whether a first contact may pin its definitions."""
+    where, values = ("", ()) if name is None else (" WHERE server = ?", (name,))
+    rows = tx.execute(f"SELECT server, target, trusted FROM pin_servers{where} ORDER BY server, target", values)
+    return {ServerIdentity(server, target): bool(trusted) for server, target, trusted in rows}
+
+
+def save_server(tx: Transaction, server: ServerIdentity, *, trusted: bool) -> None:
+    tx.execute(
+        "INSERT INTO pin_servers (server, target, trusted) VALUES (?, ?, ?)"
+        " ON CONFLICT (server, target) DO UPDATE SET trusted = excluded.trusted",
+        (server.name, server.target, int(trusted)),
+    )
+
+
+def register_server(tx: Transaction, server: ServerIdentity) -> None:
+    """Note a server at its first contact. It takes over what a lock file left for it."""
+    namesakes = load_servers(tx, server.name)
+    if server in namesakes:
+        return
+    imported = server.portable()
+    if namesakes.keys() <= {imported} and imported in load_servers(tx, imported.name):
+        for table, columns in (
+            ("pin_servers", "trusted"),
+            ("pin_baselines", "kind, first_capabilities, seen_capabilities"),
+            (
+                "pins",
+                "kind, hash, scheme, name, definition, state, reason, findings, scanner, effect, decided_by, updated",
+            ),
+        ):
+            tx.execute(
+                f"INSERT INTO {table} (server, target, {columns}) SELECT ?, ?, {columns} FROM {table} WHERE {_OF_SERVER}",
+                (server.name, server.target, imported.name, imported.target),
+            )
+            # A derived name fits any script with that file name, so its entry stays for the others.
+            if imported.name == server.name:
+                tx.execute(f"DELETE FROM {table} WHERE {_OF_SERVER}", (imported.name, imported.target))
+    else:
+        save_server(tx, server, trusted=not namesakes)
+
+
+def load_baseline(tx: Transaction, server: ServerIdentity, kind: Kind) -> Baseline | None:
+    row = tx.execute(
+        f"SELECT first_capabilities, seen_capabilities FROM pin_baselines WHERE {_OF_SERVER} AND kind = ?",
+        (server.name, server.target, kind),
+    ).fetchone()
+    if row is None:
+        return None
+    first = loads(row[0])
+    return Baseline(None if first is None else frozenset(first), frozenset(loads(row[1])))
+
+
+def save_baseline(tx: Transaction, server: ServerIdentity, kind: Kind, baseline: Baseline) -> None:
+    first = None if baseline.first is None else sorted(baseline.first)
+    tx.execute(
+        "INSERT INTO pin_baselines (server, target, kind, first_capabilities, seen_capabilities) VALUES (?, ?, ?, ?, ?)"
+        " ON CONFLICT (server, target, kind) DO UPDATE SET seen_capabilities = excluded.seen_capabilities",
+        (server.name, server.target, kind, dumps(first).decode(), dumps(sorted(baseline.seen)).decode()),
+    )
+
+
+def by_name(pins: Iterable[Pin]) -> dict[str, list[Pin]]:
+    versions: dict[str, list[Pin]] = {}
+    for pin in pins:
+        versions.setdefault(pin.name, []).append(pin)
+    return versions
