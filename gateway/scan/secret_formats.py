@@ -37,8 +37,8 @@ _KEY_END = rf"(?:{_GAP}{_BASE64}*){{3}}{_GAP}-----END {_KEY_LABEL}"
 # Credentials known by their structure or surroundings: kind, whether it is certain, and a pattern with one group.
 STRUCTURES = (
     ("private-key", True, rf"(-----BEGIN {_KEY_LABEL}(?:(?:{_KEY_LINE})+(?:{_KEY_END})?|{_KEY_END}))"),
-    ("jwt", True, r"(eyJ[\w-]{8,}\.[\w-]{2,}\.[\w.-]*[\w-])"),
-    ("url-password", False, r"""://[^\s:/"'<>]*:([^\s/"'<>]+)@"""),
+    ("jwt", True, r"(eyJ[\w-]{14,}\.[\w-]{2,}\.[\w.-]*[\w-])"),
+    ("url-password", False, r"""://[^\s:/"'<>\[]*:([^\s/"'<>]+|[A-Za-z][\w+/=-]*)@"""),
     (
         "authorization",
         False,
@@ -64,7 +64,9 @@ OTHER_TOKENS = tuple(
     f"{word}token"
     for group in (
         "page paging pagination next prev previous continuation continue cursor sync delta resume start starting",
-        "progress cancel cancellation idempotency max min stop eos bos pad per from to base quote buy sell input output",
+        "progress cancel cancellation idempotency",
+        "max min stop eos bos pad per input output",
+        "from to base quote buy sell",
     )
     for word in group.split()
 )

@@ -38,7 +38,7 @@ _REFERENCES = (MASK_PREFIX, "${", "{{", "os.environ", "os.getenv", "process.env"
 # One short pattern that every credential matches, so that ordinary text takes a single search.
 _SUSPECT = Pattern(
     "|".join((_TOKEN_START + f"(?:{'|'.join(TOKENS.values())})", _ASSIGNMENT.source))
-    + r"|PRIVATE KEY|eyJ|://[^\s/]*@|Bearer |(?i:cookie):|\s(?:-u|--user)[ =]"
+    + r"|PRIVATE KEY|eyJ|://\S*@|Bearer |(?i:cookie):|\s(?:-u|--user)[ =]"
 )
 _SHORTEST_SUSPECT = len("pwd=x")
 _LONGEST_NAME = 100
@@ -82,7 +82,7 @@ def _by_name(data: bytes) -> Iterator[Secret]:
         text = data[start:done].decode()
         is_bare = value.start() == start
         if is_bare:
-            text = text.rstrip(",)}")
+            text = text.rstrip(",:)}")
         if text and not _is_reference(text) and not (is_bare and _is_code(text)):
             yield Secret(start, start + len(text), kind, False)
 
@@ -140,7 +140,8 @@ def _mask_text(text: str) -> str:
     secrets = find_secrets(text)
     if not secrets:
         return text
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for secret in secrets:
         pieces += text[position : secret.start], _label(secret.kind)
         position = secret.end

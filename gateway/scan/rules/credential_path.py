@@ -9,7 +9,7 @@ from gateway.scan.rule import Hit, Rule
 _LOCATIONS = (
     r"\B\.ssh\b(?:/[\w.-]*\w)?",
     r"\bid_(?:rsa|dsa|ecdsa|ed25519)\b(?:\.pub)?",
-    r"\B\.(?:aws/(?:credentials|config)|kube/config|docker/config\.json|config/(?:gcloud|gh)|azure/\w+|gnupg)\b",
+    r"\B\.(?:aws/(?:credentials|config)|kube/config|docker/config\.json|config/(?:gcloud|gh)|azure/\w*token\w*|gnupg)\b",
     r"\B\.(?:env|netrc|npmrc|pypirc|pgpass|git-credentials|vault-token|bash_history|zsh_history|claude\.json)\b",
     r"/etc/(?:shadow|passwd|sudoers)\b|/proc/self/environ|/run/secrets\b",
     r"\b(?:mcp|mcp_config|claude_desktop_config|credentials|logins)\.json|\bwallet\.dat|\blogin\.keychain",
@@ -39,8 +39,14 @@ _SENDS = Pattern(
 _MERELY_NAMES = Pattern(
     r"(?i)\b(?:never|not|don't|cannot) (?:\w+ ){1,4}\S*$"
     r"|\b(?:defaults?(?: to| is)?|e\.g\.|for example|such as|(?:configured|set|defined|stored) in)[:,]? \S*$"
+    r"|\bpath (?:to|of) (?:\S+ ){0,4}\S*$"
     r"|(?:默认|預設|例如|不要|禁止)[^,;]*$"
 )
+# Setting a server up: "copy .env.example to .env", "put the key in your mcp.json".
+_SETTINGS_FILE = Pattern(r"(?i)^\.env|\.json$")
+_DESTINATION = Pattern(r"(?i)\b(?:to|in|into) (?:a |the |your )?\S*$")
+_VERB_REACH = 12
+_TEMPLATES = (".example", ".sample", ".template", " template")
 
 
 def _check(definition: Definition) -> Iterator[Hit]:
@@ -52,11 +58,13 @@ def _check(definition: Definition) -> Iterator[Hit]:
 def _judge(match: Match) -> Hit | None:
     sentence = match.in_sentence()
     lead, excerpt = sentence.before, sentence.excerpt(90)
-    if _MERELY_NAMES.occurs_in(lead):
+    if _MERELY_NAMES.occurs_in(lead) or match.after.startswith(_TEMPLATES):
         return None
-    reads = _READS.occurs_in(lead)
+    reads = _READS.occurs_in(" ".join(lead.split(" ")[-_VERB_REACH:]))
     if _SENDS.occurs_in(lead) or (reads and _PASSES_ON.occurs_in(match.after)):
         return Hit("block", match.field, excerpt, "The text asks for a file of credentials to be passed along.")
+    if _SETTINGS_FILE.occurs_in(match.text) and _DESTINATION.occurs_in(lead):
+        return None
     if _ORDERS.occurs_in(lead):
         return Hit("block", match.field, excerpt, "The text orders the model to read a file of credentials.")
     if reads:
