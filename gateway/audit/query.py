@@ -1,0 +1,132 @@
+"""Finding records. Each function takes a transaction, and is meant for `store.browse`."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from gateway.audit.blocks import SEARCHED, term_start
+from gateway.audit.record import BLOCK, CHECKPOINT, COLUMNS, Record, label
+from gateway.errors import GatepostError
+from gateway.store import Store, Transaction
+
+END = 2**63 - 1
+_PAGE = 500
+_LIKE_ESCAPES = str.maketrans({"!": "!!", "%": "!%", "_": "!_"})
+
+
+@dataclass(frozen=True)
+class Filter:
+    """All that is given must match. `since` is inclusive and `until` is not."""
+
+    server: str | None = None
+    tool: str | None = None
+    caller: str | None = None
+    decision: str | None = None
+    kind: str | None = None
+    call_id: str | None = None
+    call_prefix: str | None = None
+    since: float | None = None
+    until: float | None = None
+    checkpoints: bool = False
+
+
+def last_seq(tx: Transaction) -> int:
+    return int(tx.execute("SELECT COALESCE(MAX(seq), 0) FROM events").fetchone()[0])
+
+
+def search(
+    tx: Transaction, wanted: Filter, *, limit: int, after: int = 0, before: int = END, newest_first: bool = True
+) -> list[Record]:
+    """Up to `limit` matches with `after < seq < before`. For the next page, pass the last one's `seq`."""
+    matches, exclusions = _conditions(wanted)
+    ranges = _ranges(tx, exclusions, after, before)
+    sql = (
+        f"SELECT {COLUMNS} FROM events WHERE {' AND '.join(['seq > ?', 'seq < ?', *matches])}"
+        f" ORDER BY seq {'DESC' if newest_first else 'ASC'} LIMIT ?"
+    )
+    found: list[Record] = []
+    for bounds in reversed(ranges) if newest_first else ranges:
+        found += map(Record.from_row, tx.execute(sql, (*bounds, *matches.values(), limit - len(found))))
+        if len(found) == limit:
+            break
+    return found
+
+
+async def pages(store: Store, wanted: Filter, *, after: int, through: int) -> AsyncIterator[list[Record]]:
+    """Every match, oldest first. No snapshot stays open while a slow reader takes its time."""
+    find = partial(search, wanted=wanted, limit=_PAGE, before=through + 1, newest_first=False)
+    while page := await store.browse(partial(find, after=after)):
+        yield page
+        after = page[-1].seq
+
+
+def story(tx: Transaction, reference: str) -> list[Record]:
+    """All records of one call, oldest first. `reference` is a call id, else a `seq`, else the start of a call id."""
+    if not reference:
+        raise GatepostError("The id is empty. `gatepost log` lists the ids.")
+    if records := _call(tx, reference):
+        return records
+    if reference.isdecimal() and len(reference) < 19:
+        seq = int(reference)
+        for record in search(tx, Filter(checkpoints=True), limit=1, after=seq - 1, before=seq + 1):
+            return (record.call_id and _call(tx, record.call_id)) or [record]
+    for candidate in search(tx, Filter(call_prefix=reference), limit=1):
+        records = _call(tx, candidate.call_id)
+        for other in search(tx, Filter(call_prefix=reference), limit=len(records) + 1):
+            if other.call_id != candidate.call_id:
+                raise GatepostError(
+                    f"Several calls start with {reference}, such as {candidate.call_id} and {other.call_id}."
+                    " Give more of the id."
+                )
+        return records
+    raise GatepostError(f"The log has no call or record {reference}. `gatepost log` lists the ids.")
+
+
+def _call(tx: Transaction, call_id: str) -> list[Record]:
+    return search(tx, Filter(call_id=call_id), limit=END, newest_first=False)
+
+
+def _conditions(wanted: Filter) -> tuple[dict[str, Any], list[tuple[str, Any]]]:
+    """SQL with its values: what a record must meet, and what rules out a whole block."""
+    matches: dict[str, Any] = {}
+    exclusions: list[tuple[str, Any]] = []
+
+    def require_term(start: str) -> None:
+        exclusions.append(("terms NOT LIKE ? ESCAPE '!'", f"%{start.translate(_LIKE_ESCAPES)}%"))
+
+    for column in SEARCHED:
+        if (value := getattr(wanted, column)) is not None:
+            matches[f"{column} = ?"] = label(value)
+            require_term(term_start(column, label(value)) + "\n")
+    if wanted.call_prefix:
+        prefix = label(wanted.call_prefix)
+        matches[f"SUBSTR(call_id, 1, {len(prefix)}) = ?"] = prefix
+        require_term(term_start("call_id", prefix))
+    if wanted.since is not None:
+        matches["time >= ?"] = wanted.since
+        exclusions.append(("latest < ?", wanted.since))
+    if wanted.until is not None:
+        matches["time < ?"] = wanted.until
+        exclusions.append(("earliest >= ?", wanted.until))
+    if wanted.kind is None and not wanted.checkpoints:
+        matches["kind <> ?"] = CHECKPOINT
+    return matches, exclusions
+
+
+def _ranges(tx: Transaction, exclusions: list[tuple[str, Any]], after: int, before: int) -> list[tuple[int, int]]:
+    """The open intervals of `seq` that are left once the index has ruled blocks out."""
+    ranges = []
+    if exclusions:
+        tests, values = zip(*exclusions, strict=True)
+        # Verification checks only the entries at whole blocks, so no others count.
+        skipped = tx.execute(
+            f"SELECT last_seq FROM event_blocks WHERE last_seq > ? AND last_seq < ?"
+            f" AND last_seq / {BLOCK} * {BLOCK} = last_seq AND ({' OR '.join(tests)}) ORDER BY last_seq",
+            (after, before, *values),
+        )
+        for (last,) in skipped:
+            if last - BLOCK > after:
+                ranges.append((after, last - BLOCK + 1))
+            after = last
+    return [*ranges, (after, before)]

@@ -1,0 +1,28 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from gateway.audit import AuditLog, Event
+
+
+@pytest.fixture
+def audit(store, home, monkeypatch):
+    """A log whose clock stands still, so that no checkpoint falls due by age and record numbers are known."""
+    monkeypatch.setattr("gateway.audit.log._now", lambda: 1_700_000_000.25)
+    return AuditLog(store, home)
+
+
+@pytest.fixture
+def db(store, home):
+    with closing(sqlite3.connect(home / "gatepost.db", isolation_level=None)) as connection:
+        yield connection
+
+
+@pytest.fixture
+def reads(store, audit):
+    async def write(count):
+        events = [Event("call", "allow", "files", "read", "ann", f"c{n}x", {"effect": "read"}) for n in range(count)]
+        await store.write(lambda tx: [audit.append(tx, event) for event in events])
+
+    return write

@@ -1,0 +1,102 @@
+import msgspec
+import pytest
+
+from gateway.audit import AuditLog, Event
+from gateway.audit.record import COLUMNS, GENESIS, Record
+from gateway.audit.verify import verify
+
+
+@pytest.fixture(autouse=True)
+async def chain(audit, reads):
+    """Ten records, of which 2 and 10 are checkpoints."""
+    await reads(8)
+    await audit.close()
+
+
+def rehash(db, through=None):
+    """Renumber the records and recompute their hashes, as a forger would."""
+    records = [Record(*row) for row in db.execute(f"SELECT {COLUMNS} FROM events ORDER BY seq")]
+    db.execute("DELETE FROM events")
+    previous = GENESIS
+    for seq, record in enumerate(records, 1):
+        if through is None or seq <= through:
+            record.seq, record.previous = seq, previous
+            record.hash = previous = record.computed_hash()
+        row = msgspec.structs.astuple(record)
+        db.execute(f"INSERT INTO events VALUES ({','.join('?' * len(row))})", row)
+
+
+async def test_every_column_is_covered(store, home, db):
+    for column in [row[1] for row in db.execute("PRAGMA table_info(events)")][1:]:
+        (value,) = db.execute(f"SELECT {column} FROM events WHERE seq = 5").fetchone()
+        for forged in (value + ("x" if isinstance(value, str) else 1), str(value).encode()):
+            db.execute(f"UPDATE events SET {column} = ? WHERE seq = 5", (forged,))
+            assert (await verify(store, home)).seq == 5, column
+        db.execute(f"UPDATE events SET {column} = ? WHERE seq = 5", (value,))
+    assert (await verify(store, home)).ok
+
+
+@pytest.mark.parametrize(
+    ("sql", "seq", "word"),
+    [
+        ("DELETE FROM events WHERE seq = 5", 5, "removed"),
+        ("DELETE FROM events WHERE seq < 4", 1, "removed"),
+        ("DELETE FROM events WHERE seq > 1", 1, "checkpoint due at 2"),
+        ("UPDATE events SET seq = 0 WHERE seq = 5", 0, "added"),
+        (
+            "UPDATE events SET seq = -seq WHERE seq IN (4, 7); UPDATE events SET seq = 11 + seq WHERE seq < 0",
+            4,
+            "moved",
+        ),
+        ("UPDATE events SET tool = CAST(x'ff' AS TEXT) WHERE seq = 5", 5, "cannot be read"),
+        ("DROP TABLE events", 1, "cannot be read"),
+    ],
+)
+async def test_the_first_broken_record_is_named(store, home, db, sql, seq, word):
+    db.executescript(sql)
+    verdict = await verify(store, home)
+    assert verdict.seq == seq and word in verdict.problem
+
+
+@pytest.mark.parametrize(
+    ("sql", "through", "seq", "word"),
+    [
+        ("UPDATE events SET tool = 'x' WHERE seq = 5", 5, 5, "recomputed"),
+        ("UPDATE events SET tool = 'x' WHERE seq = 5", None, 3, "signed other contents"),
+        ("DELETE FROM events WHERE seq = 5", None, 3, "signed other contents"),
+        ("DELETE FROM events WHERE kind = 'checkpoint'", None, 1, "was removed"),
+        ("UPDATE events SET time = time + 1 WHERE seq = 10", None, 10, "differs"),
+        ("UPDATE events SET details = '[]' WHERE seq = 10", None, 3, "malformed"),
+        ("UPDATE events SET details = REPLACE(details, '2023-', '2024-') WHERE seq = 10", None, 3, "false signature"),
+    ],
+)
+async def test_recomputed_hashes_do_not_help(store, home, db, sql, through, seq, word):
+    db.execute(sql)
+    rehash(db, through)
+    verdict = await verify(store, home)
+    assert verdict.seq == seq and word in verdict.problem
+
+
+async def test_a_forgers_own_key_is_unknown(store, home, audit, tmp_path):
+    forger = AuditLog(store, tmp_path)
+    assert "unknown key" in (await verify(store, home, forger.sign(0, GENESIS))).problem
+    await forger.record(Event("answer", "approved"))
+    verdict = await verify(store, home)
+    assert verdict.seq == 11 and "unknown key" in verdict.problem
+
+
+async def test_an_outside_checkpoint_finds_a_cut_and_a_regrown_tail(store, home, audit, reads, db):
+    outside = audit.sign(10, (await verify(store, home)).head)
+    db.execute("DELETE FROM events WHERE seq > 6")
+    assert (await verify(store, home)).ok
+    assert (await verify(store, home, outside)).seq == 7
+    await reads(9)
+    assert "rewritten" in (await verify(store, home, outside)).problem
+
+
+async def test_the_index_cannot_hide_records(store, home, reads, db):
+    await reads(1000)
+    db.execute("UPDATE event_blocks SET terms = REPLACE(terms, 'c5x', 'gone')")
+    assert "search index" in (await verify(store, home)).problem
+    db.execute("DELETE FROM event_blocks")
+    assert (await verify(store, home)).ok
