@@ -29,7 +29,7 @@ _NOT_LOCKED = "the lock file does not list it"
 class _Known:
     """What the store holds for one server and kind."""
 
-    trusted: bool | None  # None before the first contact
+    distrust: Reason | None  # why a first contact pins nothing
     baseline: Baseline | None
     pins: PinIndex
     server_changed: bool
@@ -129,8 +129,9 @@ class PinBook:
         return entry.withheld(REASONS["changed" if entry.name in known.pins.by_name else "new"])
 
     def _load(self, tx: Transaction, kind: Kind) -> _Known:
+        namesakes = records.load_servers(tx, self._server.name)
         return _Known(
-            records.load_servers(tx, self._server.name).get(self._server),
+            None if namesakes.get(self._server, True) else "target" if len(namesakes) > 1 else "revoked",
             records.load_baseline(tx, self._server, kind),
             PinIndex(records.load_pins(tx, self._server, kind), keep_text=self._keep_text),
             records.has_unreviewed_change(tx, self._server),
@@ -179,7 +180,7 @@ class PinBook:
         """The capabilities to list the server with, if new names may be owed to this client's new capability."""
         if this.probe is not None or this.probe_failed or self._policy.pins.first_contact != "pin":
             return None
-        if not known.trusted or known.baseline is None or this.capabilities <= known.baseline.seen:
+        if known.distrust or known.baseline is None or this.capabilities <= known.baseline.seen:
             return None
         unseen = any(not entry.fault and entry.name not in known.pins.by_name for entry in this.entries)
         return known.baseline.first if unseen else None
@@ -229,8 +230,8 @@ class PinBook:
             return "changed"
         if not first_contact:
             return "new"
-        if known.trusted is False:
-            return "target"
+        if known.distrust:
+            return known.distrust
         if entry.scan.blocked:
             return "flagged"
         return None if self._policy.pins.first_contact == "pin" else "first"

@@ -262,7 +262,8 @@ def _docker(words: Words, cwd: Path) -> str:
     def takes_value(option: str) -> bool:
         return option not in _DOCKER_SWITCHES and (option[:2] == "--" or len(option[1:].lstrip("itdqPTD")) == 1)
 
-    verbs, rest = [], _spread(_options(words, takes_value)[1], cwd)
+    verbs: Words = []
+    rest = _spread(_options(words, takes_value)[1], cwd)
     while rest and rest[0] in ("container", "compose", "run", "exec") and not {"run", "exec"} & set(verbs):
         verbs.append(rest[0])
         rest = _spread(_options(rest[1:], takes_value)[1], cwd)

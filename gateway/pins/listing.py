@@ -1,8 +1,10 @@
 """A listing, and how it compares with a set of pins."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec.structs import asdict
 
 from gateway import scan
 from gateway.effect import Effect

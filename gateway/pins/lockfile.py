@@ -8,7 +8,7 @@ from typing import Any
 from gateway.errors import GatepostError
 from gateway.pins.hashing import KINDS, SCHEMES, Kind, current_scheme, definition_hash, normalised
 from gateway.pins.identity import ServerIdentity
-from gateway.pins.records import Pin, parse_effect
+from gateway.pins.records import Pin
 from gateway.protocol.codec import Object, dumps, loads, pretty
 from gateway.text import escape_hidden, shorten, visible
 
@@ -32,7 +32,7 @@ def lock_text(pins: Iterable[Pin]) -> str:
         if pin.served:
             entry: Object = {"kind": pin.kind, "name": pin.name, "hash": pin.hash}
             if pin.effect:
-                entry["effect"] = str(pin.effect)
+                entry["effect"] = pin.effect
             entry["definition"] = loads(dumps(normalised(pin.definition), sort=True))
             servers.setdefault(pin.server.portable(), {})[KINDS.index(pin.kind), pin.name, pin.hash] = entry
     listed = [
@@ -94,6 +94,4 @@ def _parse_pin(server: ServerIdentity, entry: Any, scheme: int) -> Pin:
         raise ValueError(f"the definition of {where} does not match its hash or name, so it was edited")
     if scheme != current_scheme():
         digest = definition_hash(definition)
-    return Pin(
-        server, kind, name, digest, dumps(definition).decode(), "accepted", effect=parse_effect(entry.get("effect"))
-    )
+    return Pin(server, kind, name, digest, dumps(definition).decode(), "accepted", effect=entry.get("effect"))

@@ -12,7 +12,6 @@ from gateway.pins.hashing import Kind, current_scheme, definition_hash
 from gateway.pins.identity import ServerIdentity
 from gateway.protocol.codec import Object, dumps, loads
 from gateway.store import Transaction
-from gateway.text import shorten, visible
 
 # "pinned" is served without anyone having looked; "accepted" is a person's or a lock file's yes.
 PinState = Literal["pinned", "accepted", "pending", "rejected", "revoked"]
@@ -27,6 +26,7 @@ REASONS: dict[Reason, str] = {
     "revoked": "its pin was revoked",
 }
 _OF_SERVER = "server = ? AND target = ?"
+_PIN_COLUMNS = "kind, hash, scheme, name, definition, state, reason, findings, scanner, effect, decided_by, updated"
 
 
 @dataclass(frozen=True)
@@ -69,8 +69,7 @@ class Baseline:
 def load_pins(tx: Transaction, server: ServerIdentity, kind: Kind | None = None) -> list[Pin]:
     """Oldest first. Rows of another hash scheme are hashed afresh, so a new scheme changes no tool."""
     rows = tx.execute(
-        "SELECT kind, hash, scheme, name, definition, state, reason, findings, scanner, effect, decided_by, updated"
-        f" FROM pins WHERE {_OF_SERVER} AND kind LIKE ? ORDER BY updated, name, hash",
+        f"SELECT {_PIN_COLUMNS} FROM pins WHERE {_OF_SERVER} AND kind LIKE ? ORDER BY updated, name, hash",
         (server.name, server.target, kind or "%"),
     )
     pins, scheme_now = {}, current_scheme()
@@ -78,24 +77,19 @@ def load_pins(tx: Transaction, server: ServerIdentity, kind: Kind | None = None)
         digest = stored if scheme == scheme_now else definition_hash(loads(text))
         pins[row_kind, digest] = Pin(
             server, row_kind, loads(name), digest, text, state, reason, loads(findings), scanner,
-            parse_effect(effect), by, updated, stored,
+            effect, by, updated, stored,
         )  # fmt: skip
     return list(pins.values())
-
-
-def parse_effect(word: str | None) -> Effect | None:
-    return Effect(word) if word else None
 
 
 def save_pin(tx: Transaction, pin: Pin) -> None:
     delete_pin(tx, pin)
     tx.execute(
-        "INSERT INTO pins (server, target, kind, hash, scheme, name, definition, state, reason, findings, scanner,"
-        " effect, decided_by, updated) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        f"INSERT INTO pins (server, target, {_PIN_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             *(pin.server.name, pin.server.target, pin.kind, pin.hash, current_scheme(), dumps(pin.name).decode()),
             *(pin.text, pin.state, pin.reason, dumps(pin.findings).decode(), pin.scanner),
-            *(pin.effect and str(pin.effect), pin.decided_by, pin.updated or time.time()),
+            *(pin.effect, pin.decided_by, pin.updated or time.time()),
         ),
     )
 
@@ -117,9 +111,13 @@ def log_pin(tx: Transaction, audit: AuditLog, pin: Pin, decision: str, **details
     details = {"kind": pin.kind, "hash": pin.hash, "target": pin.server.target, **details}
     if pin.findings:
         details["findings"] = sorted({finding["rule"] for finding in pin.findings})
-    name = visible(shorten(pin.name, 200))
     event = Event(
-        kind="pin", decision=decision, server=pin.server.name, tool=name, caller=details.get("by"), details=details
+        kind="pin",
+        decision=decision,
+        server=pin.server.name,
+        tool=pin.name,
+        caller=details.get("by", ""),
+        details=details,
     )
     audit.append(tx, event)
 
@@ -156,7 +154,7 @@ def register_server(tx: Transaction, server: ServerIdentity) -> None:
             ("pin_baselines", "kind, first_capabilities, seen_capabilities"),
             (
                 "pins",
-                "kind, hash, scheme, name, definition, state, reason, findings, scanner, effect, decided_by, updated",
+                _PIN_COLUMNS,
             ),
         ):
             tx.execute(
