@@ -27,6 +27,6 @@ limits:
   message_bytes: 64MiB
   nesting: 200
   tools: 10000
-  open_requests: 1000
+  open_requests: 10000
   request_timeout: 1h
   listing_timeout: 30s

@@ -46,7 +46,9 @@ class Store(ABC):
 
     async def revision(self, topic: str) -> int:
         """A number that grows whenever any process announces a change to `topic`."""
-        row = await self.read(lambda tx: tx.execute("SELECT number FROM revisions WHERE topic = ?", (topic,)).fetchone())
+        row = await self.read(
+            lambda tx: tx.execute("SELECT number FROM revisions WHERE topic = ?", (topic,)).fetchone()
+        )
         return int(row[0]) if row else 0
 
 

@@ -1,0 +1,89 @@
+"""`gatepost run`: the wrapper."""
+
+import asyncio
+import gc
+import os
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gateway.cli.state import open_state, os_user, run_async
+from gateway.diagnostics import to_stderr
+from gateway.errors import GatepostError
+from gateway.pins import identify, read_lock_file
+from gateway.policy import load_policy
+from gateway.protocol.messages import as_protocol_error, is_id
+from gateway.relay.context import Server, Services
+from gateway.relay.relay import Relay
+from gateway.relay.session import Caller, Session
+from gateway.transport.child import Command
+from gateway.transport.stdio import StdioClient
+from gateway.waiting import first, on_stop_signal
+
+_FINISHING_TIME = 3.0
+
+
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.option(
+    "--name", help="The server's name in pins, rules and the log. Default: derived from its package or script."
+)
+@click.option(
+    "--policy", default="default", show_default=True, help="A preset (default, strict, monitor) or a YAML file."
+)
+@click.option("--locked", type=click.Path(path_type=Path), help="Accept only the definitions in this lock file.")
+@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
+def run(name: str | None, policy: str, locked: Path | None, command: tuple[str, ...]) -> None:
+    """Protect one server. In your client's config, put `gatepost run --` before the server's command.
+
+    \b
+    Example:
+      gatepost run -- npx -y @modelcontextprotocol/server-filesystem ~/notes
+    """
+    with to_stderr():
+        run_async(_wrap(name, policy, locked, command))
+
+
+async def _wrap(name: str | None, policy_name: str, locked: Path | None, command: tuple[str, ...]) -> None:
+    stopping = asyncio.Event()
+    on_stop_signal(stopping.set)
+    async with AsyncExitStack() as stack:
+        try:
+            policy, folder = load_policy(policy_name), Path.cwd()
+            limits = policy.limits
+            identity = identify(name, command=command, cwd=folder)
+            child = Command(identity.name, command, os.environ, folder, limits.message_bytes, limits.nesting)
+            server = Server(identity, child.connect, command, str(folder), read_lock_file(locked) if locked else None)
+            state = await stack.enter_async_context(open_state())
+            relay = Relay(server, Services(state.store, state.audit, policy))
+            stack.push_async_callback(relay.close)
+            await relay.link.open()
+        except GatepostError as error:
+            await _tell_client(error)
+            raise
+        client = StdioClient(limits.message_bytes, limits.nesting)
+        session = Session(relay, Caller(os_user()), client, limits.open_requests)
+        await client.start(session.receive)
+        gc.freeze()  # what was loaded stays, so later collections need not look at it
+        await first(client.ended.wait(), stopping.wait())
+        await first(session.close(_FINISHING_TIME), stopping.wait())
+        await session.close()
+        await first(client.flush(_FINISHING_TIME), stopping.wait())
+
+
+async def _tell_client(error: GatepostError) -> None:
+    """Clients show a failed handshake's error, while few show stderr."""
+    client, told = StdioClient(1 << 20, 200), asyncio.Event()
+
+    def answer(message: Any) -> None:
+        if isinstance(message, dict) and is_id(message.get("id")):
+            client.reply(as_protocol_error(error).response(message["id"]))
+            # After a failed `server/discover`, a client tries the handshake.
+            if message.get("method") != "server/discover":
+                told.set()
+
+    if not os.isatty(0):
+        await client.start(answer)
+        await first(told.wait(), client.ended.wait(), seconds=2)
+        await client.flush(1)

@@ -1,0 +1,1 @@
+"""A message's way from client to upstream and back, through the checks."""

@@ -1,0 +1,188 @@
+"""What a server offers now, and which of it the pins admit."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+
+from gateway.effect import ToolEffect
+from gateway.pins import Admission, Kind
+from gateway.policy import Limits, Policy
+from gateway.protocol import messages
+from gateway.protocol.codec import Object, dumps
+from gateway.protocol.messages import OVER_LIMIT, UPSTREAM_FAILED, ProtocolError
+from gateway.protocol.revisions import Client, member
+from gateway.relay.context import Server, Services
+from gateway.relay.link import Link
+
+Send = Callable[[Object], Awaitable[Object]]
+ListAs = Callable[[Kind, Client, frozenset[str]], Awaitable[list[Object]]]
+
+# A server need not announce a change, so a listing is trusted only briefly; longer where it is costly to fetch.
+_SHORTEST_TRUST = 2.0
+_LONGEST_TRUST = 120.0
+_TRUST_PER_FETCH_TIME = 100
+
+
+class ListingRefused(ProtocolError):
+    """The server answered a listing with an error, which a client that asked for it should see."""
+
+    def __init__(self, kind: Kind, response: Object) -> None:
+        super().__init__(
+            UPSTREAM_FAILED, f"the server answers `{kind}s/list` with an error, so its {kind}s cannot be checked."
+        )
+        self.upstream_response = response
+
+
+@dataclass(frozen=True)
+class Entry:
+    admission: Admission
+
+    @cached_property
+    def effect(self) -> ToolEffect:
+        return ToolEffect(self.admission.definition, self.admission.effect)
+
+
+@dataclass
+class Page:
+    response: Object
+    definitions: list[Object]
+
+
+@dataclass
+class Listing:
+    client: Client
+    pages: dict[str | None, Page]
+    fingerprint: bytes
+    generation: int = -1
+    announcements: int = -1
+    trusted_until: float = 0
+    judged_under: tuple[int, Policy] | None = None
+    admissions: list[Admission] = field(default_factory=list)
+    entries: dict[str, Entry] = field(default_factory=dict)
+
+
+def definitions_of(pages: dict[str | None, Page]) -> list[Object]:
+    return [definition for page in pages.values() for definition in page.definitions]
+
+
+async def fetch_pages(send: Send, kind: Kind, first: Object, limits: Limits) -> dict[str | None, Page]:
+    """Every page of a listing, by the cursor that asks for it. `first` is the first request's parameters."""
+    pages: dict[str | None, Page] = {}
+    cursor: str | None = None
+    count = size = 0
+    try:
+        async with asyncio.timeout(limits.listing_timeout):
+            while cursor not in pages:
+                params = first if cursor is None else {**first, "cursor": cursor}
+                response = await send(messages.request(f"{kind}s/list", params))
+                result = member(response, "result")
+                # An empty cursor is a cursor, but some servers mean "no more" by it, and then start over or fail.
+                if cursor == "" and result.get(f"{kind}s") in (None, pages[None].definitions):
+                    return pages
+                if "result" not in response:
+                    raise ListingRefused(kind, response)
+                if not isinstance(listed := result.get(f"{kind}s"), list):
+                    raise ProtocolError(
+                        UPSTREAM_FAILED, f"the server's answer to `{kind}s/list` holds no list of {kind}s."
+                    )
+                named = [item for item in listed if isinstance(item, dict) and isinstance(item.get("name"), str)]
+                pages[cursor] = Page(response, named)
+                count += len(listed) or 1
+                size += len(dumps(result))
+                if count > limits.tools or size > limits.message_bytes:
+                    raise ProtocolError(
+                        OVER_LIMIT,
+                        f"the server's listing is over the limit of {limits.tools:,} {kind}s or pages (limits.tools),"
+                        " or too large (limits.message_bytes).",
+                    )
+                cursor = result.get("nextCursor")
+                if not isinstance(cursor, str) or (cursor == "" and cursor in pages):
+                    return pages
+    except TimeoutError:
+        problem = f"the server's listing did not end within {limits.listing_timeout:g} s (limits.listing_timeout)."
+        raise ProtocolError(UPSTREAM_FAILED, problem) from None
+    raise ProtocolError(UPSTREAM_FAILED, "the server's listing never ends: it repeats a page's cursor.")
+
+
+class Catalog:
+    """One server's tools or prompts, for each set of client capabilities that has asked."""
+
+    def __init__(self, kind: Kind, server: Server, services: Services, link: Link, list_as: ListAs) -> None:
+        self.kind = kind
+        self._server = server
+        self._services = services
+        self._link = link
+        self._list_as = list_as
+        self._listings: dict[frozenset[str], Listing] = {}
+        self._announcements = 0
+        self._working = asyncio.Lock()
+
+    def changed(self) -> None:
+        self._announcements += 1
+
+    def withheld(self) -> list[Admission]:
+        latest = {item.hash: item for listing in self._listings.values() for item in listing.admissions}
+        return [item for item in latest.values() if item.withheld]
+
+    async def current(self, client: Client, *, fresh: bool = False, params: Object | None = None) -> Listing:
+        """The listing, judged against the pins as they are now. `fresh` asks the server again if it is not busy."""
+        listing = self._listings.get(client.features)
+        if listing is None or params is not None or self._is_stale(listing, fresh):
+            async with self._working:
+                latest = self._listings.get(client.features)
+                if latest is None or params is not None or self._is_stale(latest, fresh):
+                    latest = await self._fetch(client, client.params() if params is None else params, latest)
+                await self._judge(latest)
+                self._listings[client.features] = listing = latest
+        elif listing.judged_under != (await self._services.pin_changes.revision(), self._services.policy):
+            async with self._working:
+                await self._judge(listing)
+        return listing
+
+    def _is_stale(self, listing: Listing, fresh: bool) -> bool:
+        if listing.generation != self._link.generation or listing.announcements != self._announcements:
+            return True
+        # A server that does one thing at a time would keep the listing, and so this call, waiting.
+        return (fresh or time.monotonic() > listing.trusted_until) and not self._link.busy
+
+    async def _fetch(self, client: Client, params: Object, known: Listing | None) -> Listing:
+        await self._link.open()
+        generation, announcements, started = self._link.generation, self._announcements, time.monotonic()
+        send = partial(self._link.request, generation=generation)
+        pages = await fetch_pages(send, self.kind, params, self._services.policy.limits)
+        fingerprint = dumps(definitions_of(pages))
+        listing = known if known and known.fingerprint == fingerprint else Listing(client, pages, fingerprint)
+        now = time.monotonic()
+        trust = min(max(_SHORTEST_TRUST, (now - started) * _TRUST_PER_FETCH_TIME), _LONGEST_TRUST)
+        if known is None or known.generation != generation:
+            trust = _SHORTEST_TRUST  # the time went on starting the server
+        listing.pages, listing.trusted_until = pages, now + trust
+        listing.generation, listing.announcements = generation, announcements
+        return listing
+
+    async def _judge(self, listing: Listing) -> None:
+        services = self._services
+        basis = (await services.pin_changes.revision(), services.policy)
+        if listing.judged_under == basis:
+            return
+        admissions = await services.pin_book(self._server).admit(
+            self.kind,
+            definitions_of(listing.pages),
+            capabilities=listing.client.features,
+            list_as=partial(self._list_as, self.kind, listing.client),
+        )
+        listing.admissions, listing.judged_under = admissions, basis
+        listing.entries = {item.name: Entry(item) for item in admissions}
+
+    async def rejudge(self) -> bool:
+        """Apply a reviewer's decision. Returns whether a client would now see another list."""
+        async with self._working:
+            before = self._served()
+            for listing in self._listings.values():
+                await self._judge(listing)
+        return before != self._served()
+
+    def _served(self) -> list[list[str]]:
+        return [[item.hash for item in listing.admissions if not item.withheld] for listing in self._listings.values()]

@@ -1,0 +1,44 @@
+"""The checks that every call passes, in order."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from gateway.diagnostics import log
+from gateway.policy import Decision
+from gateway.relay.call import Call
+from gateway.relay.checks.argument_case import argument_case
+from gateway.relay.checks.pinned import pinned
+from gateway.relay.checks.rules import rules
+
+Check = Callable[[Call], Decision | None]
+
+CHECKS: tuple[Check, ...] = (
+    pinned,
+    argument_case,
+    rules,
+)
+
+
+def judge(call: Call) -> Decision:
+    """The first denial; else every reason to ask a person; else the rule that allows the call."""
+    decisions = []
+    for check in CHECKS:
+        try:
+            decision = check(call)
+        except Exception as error:
+            log.exception("the check %s failed", check.__name__)
+            decision = Decision("deny", "check-failed", f"the check `{check.__name__}` failed ({type(error).__name__})")
+        if decision is None:
+            continue
+        if decision.action == "deny":
+            return decision
+        decisions.append(decision)
+    asking = [decision for decision in decisions if decision.action == "confirm"]
+    if len(asking) < 2:
+        return (asking or decisions)[0]
+    return replace(
+        asking[0],
+        reason="; ".join(decision.reason for decision in asking),
+        grantable=all(decision.grantable for decision in asking),
+        approvers=next((decision.approvers for decision in asking if decision.approvers), None),
+    )

@@ -1,0 +1,37 @@
+"""What every relay in a process shares, and what it knows of its server."""
+
+from dataclasses import dataclass
+
+from gateway.approvals import Queue
+from gateway.audit import AuditLog
+from gateway.pins import LockFile, PinBook, ServerIdentity
+from gateway.policy import Policy
+from gateway.store import Store
+from gateway.store.watch import Watcher
+from gateway.transport.channel import Connector
+
+
+class Services:
+    def __init__(self, store: Store, audit: AuditLog, policy: Policy) -> None:
+        self.store = store
+        self.audit = audit
+        self.policy = policy
+        self.queue = Queue(store, audit)
+        self.pin_changes = Watcher(store, "pins", interval=0.25)
+
+    def pin_book(self, server: "Server") -> PinBook:
+        return PinBook(self.store, self.audit, server.identity, self.policy, server.locked)
+
+
+@dataclass(frozen=True)
+class Server:
+    identity: ServerIdentity
+    connect: Connector
+    # With the folder, this tells one instance from another: an approval for one is no good for the other.
+    launch: tuple[str, ...]
+    folder: str
+    locked: LockFile | None = None
+
+    @property
+    def name(self) -> str:
+        return self.identity.name

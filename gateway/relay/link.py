@@ -1,0 +1,278 @@
+"""The upstream's side: one connection, its requests in flight, and its revival after a crash."""
+
+import asyncio
+import itertools
+import time
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from gateway.diagnostics import log
+from gateway.policy import Limits
+from gateway.protocol import messages
+from gateway.protocol.codec import Object
+from gateway.protocol.messages import UPSTREAM_FAILED, BadMessage, ProtocolError, RequestId
+from gateway.protocol.revisions import SUBSCRIPTION, member
+from gateway.relay.session import Exchange
+from gateway.transport.channel import Channel, Connector
+from gateway.waiting import Tasks
+
+_OPEN_ENDED = ("subscriptions/listen", "tasks/result")
+_NOISE_REPORTS = 10
+_HEALTHY_AFTER = 10.0
+_LONGEST_BACKOFF = 8.0
+_UNASKED_RESTARTS = 5
+
+
+class NotDelivered(ProtocolError):
+    """The request never reached the server, so sending it again cannot run it twice."""
+
+
+class Lost(ProtocolError):
+    """The connection ended before the answer came."""
+
+
+class Listener(Protocol):
+    """Takes what an upstream sends of its own accord. `exchange` is the request that it belongs to, if known."""
+
+    def upstream_notified(self, message: Object, exchange: Exchange | None) -> None: ...
+
+    async def upstream_asked(self, message: Object, exchange: Exchange | None) -> Object: ...
+
+
+@dataclass(slots=True)
+class _Pending:
+    answer: asyncio.Future[Object]
+    exchange: Exchange | None
+    method: str
+    progress_token: Any
+
+
+class Link:
+    def __init__(self, name: str, connect: Connector, listener: Listener, limits: Limits, *, shared: bool) -> None:
+        # Moves whenever the connection ends: what was learned of the old process says nothing of the next.
+        self.generation = 0
+        self._name = name
+        self._connect = connect
+        self._listener = listener
+        self._limits = limits
+        self._shared = shared
+        self._channel: Channel | None = None
+        self._ready = False
+        self._closing = False
+        self._opening = asyncio.Lock()
+        self._ids = itertools.count(1)
+        self._pending: dict[int, _Pending] = {}
+        self._questions: dict[RequestId, asyncio.Task[None]] = {}
+        self._tasks = Tasks()
+        # What a new process must be told to stand where the last one stood.
+        self._setup: dict[str, Object] = {}
+        self._opened_at = 0.0
+        self._restart_at = 0.0
+        self._crashes = 0
+        self._noise = 0
+
+    @property
+    def busy(self) -> bool:
+        return any(pending.method not in _OPEN_ENDED for pending in self._pending.values())
+
+    async def open(self) -> None:
+        async with self._opening:
+            if self._ready:
+                return
+            if (delay := self._restart_at - time.monotonic()) > 0:
+                await asyncio.sleep(delay)
+            self._closing = False
+            self._opened_at = time.monotonic()
+            self._channel = self._channel or await self._connect(self)
+            for step in list(self._setup.values()):
+                response = await self._round_trip(step, None, self._limits.listing_timeout)
+                if step["method"] == "initialize":
+                    if "result" not in response:
+                        raise ProtocolError(UPSTREAM_FAILED, f"`{self._name}` refused the handshake after a restart.")
+                    self._send(messages.notification("notifications/initialized"))
+            self._ready = True
+
+    async def request(
+        self, message: Object, exchange: Exchange | None = None, *, generation: int | None = None
+    ) -> Object:
+        """Send a request under an id of the link's. With `generation`, only to the process that was checked."""
+        if not self._ready:
+            await self.open()
+        if generation is not None and generation != self.generation:
+            raise NotDelivered(UPSTREAM_FAILED, f"`{self._name}` restarted, and this was not sent. Try again.")
+        timeout = None if message["method"] in _OPEN_ENDED else self._limits.request_timeout
+        response = await self._round_trip(message, exchange, timeout)
+        if "result" in response:
+            self._remember(message)
+        return response
+
+    async def notify(self, message: Object) -> None:
+        # A process that is yet to start has no use for news, and gets `initialized` with its handshake.
+        if self._ready:
+            self._send(message)
+
+    def _remember(self, message: Object) -> None:
+        match message["method"]:
+            case "initialize":
+                self._setup = {"initialize": message}
+            case "logging/setLevel":
+                self._setup["level"] = message
+            case "resources/subscribe" if len(self._setup) < self._limits.open_requests:
+                self._setup[f"uri {member(message, 'params').get('uri')}"] = message
+            case "resources/unsubscribe":
+                self._setup.pop(f"uri {member(message, 'params').get('uri')}", None)
+
+    def _send(self, message: Object) -> None:
+        if self._channel is None:
+            raise NotDelivered(UPSTREAM_FAILED, f"`{self._name}` has stopped, and this was not sent. Try again.")
+        self._channel.send(message)
+
+    async def _round_trip(self, message: Object, exchange: Exchange | None, seconds: float | None) -> Object:
+        request_id = next(self._ids)
+        outgoing = {**message, "id": request_id}
+        meta = member(message.get("params"), "_meta")
+        token = meta.get("progressToken")
+        if self._shared and token is not None:
+            outgoing["params"] = {**message["params"], "_meta": {**meta, "progressToken": request_id}}
+        loop = asyncio.get_running_loop()
+        pending = self._pending[request_id] = _Pending(loop.create_future(), exchange, message["method"], token)
+        timer = loop.call_later(seconds, self._time_out, request_id, seconds) if seconds else None
+        try:
+            self._send(outgoing)
+            return await pending.answer
+        except asyncio.CancelledError:
+            if pending.answer.cancelled():
+                self._withdraw(request_id, exchange.cancellation if exchange else {})
+            raise
+        finally:
+            del self._pending[request_id]
+            if timer:
+                timer.cancel()
+
+    def _time_out(self, request_id: int, seconds: float) -> None:
+        self._withdraw(request_id, {"reason": "timed out"})
+        problem = f"`{self._name}` timed out: no answer within {seconds:g} s (limits.request_timeout)."
+        self._fail(request_id, ProtocolError(UPSTREAM_FAILED, problem))
+
+    def _withdraw(self, request_id: int, params: Object) -> None:
+        if self._pending[request_id].method != "initialize":
+            self._send_if_possible(
+                messages.notification("notifications/cancelled", {**params, "requestId": request_id})
+            )
+
+    def _send_if_possible(self, message: Object) -> None:
+        try:
+            self._send(message)
+        except ProtocolError as error:
+            log.debug("%s", error)
+
+    def _waiting(self, request_id: Any) -> _Pending | None:
+        pending = self._pending.get(request_id) if type(request_id) is int else None
+        return pending if pending and not pending.answer.done() else None
+
+    def _fail(self, request_id: Any, error: ProtocolError) -> bool:
+        if pending := self._waiting(request_id):
+            pending.answer.set_exception(error)
+        return pending is not None
+
+    def receive(self, value: Any, cause: int | None = None) -> None:
+        for item in value if isinstance(value, list) else (value,):
+            try:
+                if isinstance(item, BadMessage):
+                    raise item
+                message = messages.validate(item)
+            except BadMessage as error:
+                self._unusable(error, cause)
+                continue
+            if "method" not in message:
+                if pending := self._waiting(message.get("id")):
+                    pending.answer.set_result(message)
+            elif "id" in message:
+                self._take_question(message, cause)
+            else:
+                self._take_notification(message, cause)
+
+    def _unusable(self, error: BadMessage, cause: int | None) -> None:
+        failure = ProtocolError(error.code, f"the answer from `{self._name}` was dropped: {error}.")
+        request_id = error.request_id if error.request_id is not None else cause
+        if error.is_response and request_id is None and len(self._pending) == 1:
+            (request_id,) = self._pending
+        if error.is_response and self._fail(request_id, failure):
+            return
+        if error.request_id is not None and not error.is_response and error.code != messages.INVALID_REQUEST:
+            self._send_if_possible(error.response(error.request_id))
+        self._noise += 1
+        if self._noise <= _NOISE_REPORTS:
+            log.warning("set aside output from `%s`: %s", self._name, error)
+
+    def _take_notification(self, message: Object, cause: int | None) -> None:
+        params = member(message, "params")
+        meta = member(params, "_meta")
+        pending = self._waiting(cause)
+        if message["method"] == "notifications/cancelled":
+            self._take_cancellation(params.get("requestId"))
+            return
+        if SUBSCRIPTION in meta:
+            pending = self._waiting(meta[SUBSCRIPTION])
+            if pending is None or pending.exchange is None:
+                return
+            message = {**message, "params": {**params, "_meta": {**meta, SUBSCRIPTION: pending.exchange.id}}}
+        elif message["method"] == "notifications/progress":
+            token = params.get("progressToken")
+            if self._shared:
+                if (pending := self._waiting(token)) is None or pending.progress_token is None:
+                    return
+                message = {**message, "params": {**params, "progressToken": pending.progress_token}}
+            else:
+                pending = next((item for item in self._pending.values() if item.progress_token == token), None)
+        self._listener.upstream_notified(message, pending.exchange if pending else None)
+
+    def _take_cancellation(self, request_id: Any) -> None:
+        if messages.is_id(request_id) and request_id in self._questions:
+            self._questions[request_id].cancel()
+        elif (pending := self._waiting(request_id)) and pending.method == "subscriptions/listen":
+            pending.answer.set_result(messages.success(request_id, {"resultType": "complete"}))
+
+    def _take_question(self, message: Object, cause: int | None) -> None:
+        question_id = message["id"]
+        if question_id in self._questions or len(self._questions) >= self._limits.open_requests:
+            refusal = ProtocolError(messages.OVER_LIMIT, "this id is in use, or too many requests are open")
+            self._send_if_possible(refusal.response(question_id))
+            return
+        pending = self._waiting(cause)
+        task = self._tasks.start(self._answer(message, pending.exchange if pending else None, self.generation))
+        self._questions[question_id] = task
+        task.add_done_callback(lambda _: self._questions.pop(question_id, None))
+
+    async def _answer(self, message: Object, exchange: Exchange | None, generation: int) -> None:
+        try:
+            response = {**await self._listener.upstream_asked(message, exchange), "id": message["id"]}
+        except ProtocolError as error:
+            response = error.response(message["id"])
+        if generation == self.generation:
+            self._send_if_possible(response)
+
+    def closed(self, why: str) -> None:
+        self._channel, self._ready, self._noise = None, False, 0
+        self.generation += 1
+        problem = f"the server `{self._name}` {why} before it answered. The request was not sent again."
+        for request_id in self._pending:
+            self._fail(request_id, Lost(UPSTREAM_FAILED, problem))
+        for task in self._questions.values():
+            task.cancel()
+        if self._closing:
+            return
+        log.warning("the server `%s` %s", self._name, why)
+        now = time.monotonic()
+        self._crashes = 1 if now - self._opened_at > _HEALTHY_AFTER else self._crashes + 1
+        self._restart_at = now + min(0.05 * 2 ** min(self._crashes, 10), _LONGEST_BACKOFF)
+        if self._setup and self._crashes <= _UNASKED_RESTARTS:
+            self._tasks.start(self.open())
+
+    async def close(self) -> None:
+        """End the connection. Another request would open a new one."""
+        self._closing, self._ready = True, False
+        await self._tasks.cancel()
+        async with self._opening:
+            if self._channel:
+                await self._channel.close()

@@ -1,0 +1,1 @@
+"""Moving messages: toward clients and toward upstreams. Nothing here decides anything."""

@@ -1,0 +1,92 @@
+"""Making sure that an upstream's processes end with the gateway, however the gateway ends."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+if sys.platform == "win32":
+    import win32api
+    import win32con
+    import win32job
+
+    class ProcessTree:
+        """A job object, which Windows empties when its last handle closes."""
+
+        def __init__(self, pid: int) -> None:
+            self._job = win32job.CreateJobObject(None, "")
+            kind = win32job.JobObjectExtendedLimitInformation
+            limits = win32job.QueryInformationJobObject(self._job, kind)
+            limits["BasicLimitInformation"]["LimitFlags"] |= win32job.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+            win32job.SetInformationJobObject(self._job, kind, limits)
+            process = win32api.OpenProcess(win32con.PROCESS_SET_QUOTA | win32con.PROCESS_TERMINATE, False, pid)
+            win32job.AssignProcessToJobObject(self._job, process)
+
+        def note_descendants(self) -> None:
+            """The job holds them all already."""
+
+        def terminate(self) -> None:
+            win32job.TerminateJobObject(self._job, 1)
+
+        kill = terminate
+
+else:
+    # Outlives a SIGKILL of the gateway: when its input ends, it ends the groups that it was last told of.
+    _WATCHDOG = (
+        'while read -r line; do groups=$line; done; [ -n "$groups" ] || exit 0;'
+        " kill -s TERM -- $groups; sleep 1; kill -s KILL -- $groups"
+    )
+    _groups: set[int] = set()
+
+    @cache
+    def _watchdog() -> "subprocess.Popen[bytes]":
+        return subprocess.Popen(
+            ["/bin/sh", "-c", _WATCHDOG],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            env={"PATH": os.defpath},
+            start_new_session=True,
+        )
+
+    def _tell_watchdog() -> None:
+        if pipe := _watchdog().stdin:
+            with suppress(BrokenPipeError):
+                pipe.write(" ".join(f"-{group}" for group in _groups).encode() + b"\n")
+
+    class ProcessTree:
+        """The process group that `pid` leads, and descendants that have left it, as browsers do."""
+
+        def __init__(self, pid: int) -> None:
+            self._pid = pid
+            self._descendants: list[Any] = []
+            _groups.add(pid)
+            _tell_watchdog()
+
+        def note_descendants(self) -> None:
+            """Call while the leader lives; once it is gone they cannot be traced."""
+            import psutil
+
+            with suppress(psutil.Error):
+                self._descendants = psutil.Process(self._pid).children(recursive=True)
+
+        def terminate(self) -> None:
+            self._signal(signal.SIGTERM)
+
+        def kill(self) -> None:
+            self._signal(signal.SIGKILL)
+            _groups.discard(self._pid)
+            _tell_watchdog()
+
+        def _signal(self, number: int) -> None:
+            import psutil
+
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._pid, number)
+            for process in self._descendants:
+                with suppress(psutil.Error):
+                    process.send_signal(number)
