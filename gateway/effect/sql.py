@@ -3,8 +3,8 @@
 from gateway.effect.vocabulary import terms
 
 _LIMIT = 10_000
-# The parser backtracks over nested brackets and over joins without a condition.
-_NESTING_LIMIT = 6
+# The parser backtracks over nested calls and joins, which takes exponential time without a budget.
+_NODE_LIMIT = 2000
 _DIALECTS = ("postgres", "mysql", "sqlite", "tsql")
 
 # Only what all dialects split the same way. Whatever is left over is ambiguous: `#`, `$$`, `/*!`, a backslash.
@@ -83,17 +83,12 @@ def _tokens(sql: str) -> list[str]:
 
 
 def _calls_are_known(words: list[str]) -> bool:
-    depth = 0
     for earlier, name, word in zip(["", "", *words], ["", *words], words, strict=False):
-        depth += (word in ("(", "case")) - (word in (")", "end"))
-        if depth > _NESTING_LIMIT:
-            return False
         is_call = word == "(" and (name[-1:].isalnum() or name[-1:] in ("_", '"', "`", "]"))
         names_columns = earlier in ("with", "recursive")
         if is_call and (earlier == "." or not (name in _BEFORE_BRACKET or names_columns)):
             return False
-    open_joins = words.count("join") - words.count("on") - words.count("using")
-    return open_joins <= _NESTING_LIMIT
+    return True
 
 
 def _is_query(sql: str, tokens: list[str]) -> bool:
@@ -103,7 +98,7 @@ def _is_query(sql: str, tokens: list[str]) -> bool:
     statement = " ".join(tokens) if sql.lstrip()[:7].lower() == "explain" else sql
     for dialect in _DIALECTS:
         try:
-            tree = sqlglot.parse(statement, read=dialect)[0]
+            tree = sqlglot.parse(statement, read=dialect, max_nodes=_NODE_LIMIT)[0]
         except Exception:  # on odd input the parser raises more than its own errors
             continue
         is_query = isinstance(tree, expressions.Query)

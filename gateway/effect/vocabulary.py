@@ -25,7 +25,7 @@ _VERBS = {
         decline confirm complete finish finalize reopen unarchive sync refresh backup draw mkdir touch new put
         interact control turn lock unlock mute unmute bookmark draft compress zip gzip unzip crawl handle give
         acknowledge dismiss snooze increment decrement enroll enqueue emit inject stage train capture ensure resolve
-        simulate reactivate distribute compose""",
+        simulate reactivate distribute compose emulate synthesize""",
     Kind.OVERWRITE: """write overwrite edit update upsert modify change set unset replace patch move mv cp rename merge
         unmerge rebase apply configure reconfigure restore revert rollback undo redo restart reboot stop close cancel
         abort disable deactivate suspend archive install upgrade downgrade deploy redeploy migrate scale resize reorder
@@ -75,7 +75,7 @@ OPENED_TO_READ = terms("node nodes document documents resource resources")
 RESOLVED_BY_LOOKUP = terms("id name names library package domain dns hostname ens address url uri symbol path handle")
 READING_OBJECTS = terms(
     """search searches lookup analysis readonly select summary overview calculation calculations arithmetic math
-    mathematical comparison diagnostics random uuid find aggregation screenshot accessibility"""
+    mathematical comparison diagnostics random uuid find aggregation health screenshot accessibility"""
 )
 MONEY = terms(
     """payment payments order orders transaction transactions tx invoice money funds transfer refund charge payout

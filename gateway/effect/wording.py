@@ -88,7 +88,7 @@ def _verb_kind(verb: str, following: tuple[str, ...] | list[str], excused: froze
             return Kind.READ
     if verb == "open" and not OPENED_TO_READ.isdisjoint(following[:2]):
         return Kind.READ
-    if verb == "resolve" and not RESOLVED_BY_LOOKUP.isdisjoint(following[:3]) and "by" not in following:
+    if verb == "resolve" and not RESOLVED_BY_LOOKUP.isdisjoint(following[:4]) and "by" not in following[:4]:
         return Kind.READ
     if verb in excused and VERBS[verb] and CODE.isdisjoint(following[:2]):
         return None

@@ -76,6 +76,7 @@ def test_reading_sql(sql):
         "PRAGMA journal_mode = off",
         pytest.param("SELECT " + "1," * 10_000 + "1", id="huge"),
         pytest.param("SELECT " + "(" * 500 + "1" + ")" * 500, id="deep"),
+        pytest.param("SELECT * FROM a" + " JOIN a" * 40 + " WHERE" + " ON" * 40, id="backtracking"),
     ],
 )
 def test_other_sql(sql):
