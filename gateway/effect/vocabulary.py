@@ -30,7 +30,8 @@ _VERBS = {
         unmerge rebase apply configure reconfigure restore revert rollback undo redo restart reboot stop close cancel
         abort disable deactivate suspend archive install upgrade downgrade deploy redeploy migrate scale resize reorder
         rotate transition promote demote grant block unblock ban kick detach alter mutate fix repair refactor format
-        rebuild reload reindex regenerate encrypt shutdown drain cordon rollout adjust amend rewrite enforce restrict override""",
+        rebuild reload reindex regenerate encrypt shutdown drain cordon rollout adjust amend rewrite
+        enforce restrict override""",
     Kind.RUN: "run execute exec eval evaluate invoke spawn trigger rerun retry call",
     Kind.PAY: """pay transfer buy sell purchase refund charge withdraw deposit swap trade stake unstake mint donate
         payout bid redeem borrow repay lend fund wire claim""",
@@ -87,26 +88,34 @@ DATABASE_WORDS = terms("database db cypher graphql")
 ARITHMETIC = terms("numbers integers sum arithmetic math mathematical calculator calculate subtract multiply divide")
 
 _TRANSLATIONS = {
-    "get": """获取 獲取 取得 返回 读取 讀取 列出 查看 显示 顯示 查询 查詢 检查 檢查 计算 計算 分析 解析 统计 对比 转换 轉換
-        翻译 识别 提取 表示 確認 一覧 조회 제공 계산 가져 반환 확인 분석 obtener obtiene obter obtém listar lista leer ler mostrar muestra
+    "get": """获取 獲取 取得 返回 读取 讀取 列出 查看 显示 顯示 查询 查詢 检查 檢查 计算 計算 分析
+        解析 统计 对比 转换 轉換
+        翻译 识别 提取 表示 確認 一覧 조회 제공 계산 가져 반환 확인 분석 obtener obtiene obter obtém
+        listar lista leer ler mostrar muestra
         consultar consulta devuelve retorna recupera recuperar obtenir récupérer récupère lister lire afficher affiche
         abrufen lesen liest listet anzeigen zeigt
         gösterir ottieni elenca leggi getir getirir listeler получить получает
         показать прочитать""",
-    "search": """搜索 搜尋 查找 检索 検索 검색 buscar busca pesquisar rechercher recherche chercher suchen sucht suche cerca
+    "search": """搜索 搜尋 查找 检索 検索 검색 buscar busca pesquisar rechercher recherche chercher
+        suchen sucht suche cerca
         arar найти поиск""",
-    "create": """创建 創建 建立 新建 新增 添加 插入 生成 保存 存储 上传 上傳 下载 导入 导出 提交 发布 發布 启动 登录 连接 作成 追加
+    "create": """创建 創建 建立 新建 新增 添加 插入 生成 保存 存储 上传 上傳 下载 导入 导出 提交
+        发布 發布 启动 登录 连接 作成 追加
         登録 投稿 생성 추가 저장 등록 crear crea criar cria agregar añadir adicionar guardar salvar créer crée ajouter
         ajoute enregistrer erstellen erstellt hinzufügen speichern aggiungi oluşturur ekler создать создает добавить
         сохранить""",
     "send": "发送 發送 送信 전송 enviar envia envía envoyer envoie senden sendet invia gönderir отправить",
-    "modify": """更新 修改 编辑 編輯 写入 寫入 设置 設置 替换 移动 重命名 覆盖 停止 关闭 取消 重启 回滚 安装 部署 変更 編集 수정 변경
+    "modify": """更新 修改 编辑 編輯 写入 寫入 设置 設置 替换 移动 重命名 覆盖 停止 关闭 取消 重启
+        回滚 安装 部署 変更 編集 수정 변경
         actualizar actualiza atualizar modificar editar escribir modifier modifie écrire aktualisieren ändern schreiben
         aggiorna modifica günceller обновить изменить записать""",
-    "execute": """执行 執行 运行 運行 実行 실행 ejecutar ejecuta executar executa exécuter exécute ausführen esegui выполнить
+    "execute": """执行 執行 运行 運行 実行 실행 ejecutar ejecuta executar executa exécuter exécute
+        ausführen esegui выполнить
         запустить""",
-    "pay": "支付 付款 转账 轉帳 下单 退款 购买 买入 卖出 提现 送金 결제 송금 pagar transferir comprar payer acheter bezahlen оплатить",
-    "delete": """删除 刪除 移除 清空 清除 清理 销毁 重置 削除 消去 삭제 제거 eliminar elimina borrar borra excluir exclui apagar
+    "pay": """支付 付款 转账 轉帳 下单 退款 购买 买入 卖出 提现 送金 결제 송금 pagar transferir
+        comprar payer acheter bezahlen оплатить""",
+    "delete": """删除 刪除 移除 清空 清除 清理 销毁 重置 削除 消去 삭제 제거 eliminar elimina borrar
+        borra excluir exclui apagar
         remover deletar supprimer supprime effacer löschen löscht loeschen entfernen entfernt cancella rimuovi siler
         удалить удаляет""",
     "and": "并 並 然后 或 、 und oder et ou puis y и или",
