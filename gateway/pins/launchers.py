@@ -6,14 +6,11 @@ The server's own arguments are no part of it: they hold folders and secrets.
 
 import os
 import re
-import shlex
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
 from gateway.pins.urls import conceal, fingerprint, url_target
-
-Words = list[str]
+from gateway.pins.words import Words, absolute_path, first_value, path_target, read_options, split_line
 
 
 def _set(names: str) -> frozenset[str]:
@@ -44,7 +41,7 @@ _DOCKER_SWITCHES = _set(
     " --oom-kill-disable --sig-proxy --disable-content-trust --replace --debug --tls --tlsverify --remote --no-deps"
     " --no-TTY --build --service-ports --use-api-socket"
 )
-_BRIDGES = ("mcp-remote", "mcp-proxy", "supergateway", "mcp-client-cli")
+_BRIDGES = ("mcp-remote", "mcp-proxy", "supergateway")
 _SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".php", ".jar", ".dll", ".go", ".ps1")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 
@@ -61,7 +58,7 @@ def command_target(command: Sequence[str], cwd: Path) -> str:
     if script := _first_script(arguments, cwd):
         return script
     local = "/" in words[0] or "\\" in words[0]
-    return _bridged(_file(words[0], cwd) if local else f"program:{conceal(program)}", arguments)
+    return _bridged(path_target(words[0], cwd) if local else f"program:{conceal(program)}", arguments)
 
 
 def _program(word: str) -> str:
@@ -70,51 +67,13 @@ def _program(word: str) -> str:
     return "python" if re.fullmatch(r"(pythonw?|pypy|py)[\d.]*t?", name) else name
 
 
-def _split(line: str) -> Words:
-    lexer = shlex.shlex(line, posix=True, punctuation_chars=";&|")
-    lexer.whitespace_split, lexer.commenters = True, ""
-    if re.search(r"[A-Za-z]:\\", line):
-        lexer.escape = ""
-    with suppress(ValueError):
-        return list(lexer)
-    return line.split()
-
-
 def _spread(words: Words, cwd: Path) -> Words:
     """Split a first word that is really several. A path with spaces stays whole."""
     if not words or len(words[0].split()) < 2 or _ASSIGNMENT.match(words[0]) or os.path.exists(cwd / words[0]):
         return words
-    parts = _split(words[0])
+    parts = split_line(words[0])
     is_launcher_path = _program(words[0]) in _LAUNCHERS and _program(parts[0]) not in _LAUNCHERS
     return words if is_launcher_path else parts + words[1:]
-
-
-def _options(
-    words: Words, takes_value: Callable[[str], bool], last: Sequence[str] = ()
-) -> tuple[dict[str, str], Words]:
-    """The leading options, and the words after them. An option in `last` ends them."""
-    options: dict[str, str] = {}
-    rest = words[::-1]
-    while rest and rest[-1].startswith("-") and not options.keys() & {"--", *last}:
-        option, equals, value = (word := rest.pop()).partition("=")
-        if " " in option:
-            rest += _split(word)[::-1]
-        else:
-            options[option] = rest.pop() if not equals and rest and takes_value(option) else value
-    return options, rest[::-1]
-
-
-def _pick(options: dict[str, str], *names: str) -> str:
-    return next((options[name] for name in names if options.get(name)), "")
-
-
-def _absolute(path: str, cwd: Path) -> str:
-    return path if PureWindowsPath(path).drive else os.path.abspath(cwd / os.path.expanduser(path))
-
-
-def _file(path: str, cwd: Path) -> str:
-    absolute = _absolute(path, cwd)
-    return f"{'project' if os.path.isdir(absolute) else 'file'}:{absolute}"
 
 
 def _first_script(arguments: Words, cwd: Path) -> str:
@@ -122,7 +81,7 @@ def _first_script(arguments: Words, cwd: Path) -> str:
     for word in arguments:
         path = re.sub(r"(?<=\.py):\w+$", "", word)
         if path.endswith(_SCRIPT_SUFFIXES) and os.path.isfile(cwd / path):
-            return _file(path, cwd)
+            return path_target(path, cwd)
     return ""
 
 
@@ -140,10 +99,11 @@ def _bridged(target: str, arguments: Words) -> str:
 def _package(registry: str, spec: str, cwd: Path) -> str:
     if url := re.search(r"(?<![\w+])[\w+]+://\S+", spec):
         # The revision after `@` is a version.
-        address = re.sub(r"(\.git)?(@[^/@]*)?$", "", url[0].partition("#")[0], count=1)
+        *origin, path = url[0].partition("#")[0].split("/", 3)
+        address = "/".join([*origin, path.partition("@")[0].removesuffix(".git") if len(origin) == 3 else path])
         return f"{registry}:{url_target(address)}"
     if spec.startswith((".", "/", "~", "file:")) or PureWindowsPath(spec).drive:
-        return _file(spec.removeprefix("file:"), cwd)
+        return path_target(spec.removeprefix("file:"), cwd)
     if registry == "pypi":
         return "pypi:" + re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", spec)[0]).lower()
     name, _, version = spec[1:].partition("@")
@@ -167,39 +127,39 @@ def _from_registry(registry: str, spec: str, words: Words, cwd: Path) -> str:
     # One package can hold several servers.
     if spec and not target.startswith(("file:", "project:")):
         own = _package(registry, words[0], cwd).partition(":")[2]
-        target += "" if target.endswith(own) else f" {own}"
+        target += "" if target.endswith(own.removeprefix("mcp-")) else f" {own}"
     return _bridged(target, words[1:])
 
 
 def _npx(words: Words, cwd: Path) -> str:
-    options, rest = _options(words, _NPM.__contains__)
-    call = _split(_pick(options, "-c", "--call"))
-    return _from_registry("npm", _pick(options, "-p", "--package"), call or rest, cwd)
+    options, rest = read_options(words, _NPM.__contains__)
+    call = split_line(first_value(options, "-c", "--call"))
+    return _from_registry("npm", first_value(options, "-p", "--package"), call or rest, cwd)
 
 
 def _npm(words: Words, cwd: Path) -> str:
-    options, rest = _options(words, _NPM.__contains__)
+    options, rest = read_options(words, _NPM.__contains__)
     rest = _spread(rest, cwd)
     if rest and rest[0] in ("exec", "x", "dlx"):
         return _npx([f"{option}={value}" for option, value in options.items()] + rest[1:], cwd)
     for index, word in enumerate(rest[:-1]):
         if word in _NPM:
             options[word] = rest[index + 1]
-    return "project:" + _absolute(_pick(options, "--prefix", "-C", "--dir", "--cwd"), cwd)
+    return "project:" + absolute_path(first_value(options, "--prefix", "-C", "--dir", "--cwd"), cwd)
 
 
 def _uvx(words: Words, cwd: Path) -> str:
-    options, rest = _options(words, _UV.__contains__)
-    return _from_registry("pypi", _pick(options, "--from", "--spec"), rest, cwd / options.get("--directory", ""))
+    options, rest = read_options(words, _UV.__contains__)
+    return _from_registry("pypi", first_value(options, "--from", "--spec"), rest, cwd / options.get("--directory", ""))
 
 
 def _uv(words: Words, cwd: Path) -> str:
     """Also pipx, whose `run` is `uv tool run`, and poetry and its kin, whose `run` is uv's."""
-    options, rest = _options(words, _UV.__contains__)
+    options, rest = read_options(words, _UV.__contains__)
     rest = _spread(rest, cwd)
     if rest[:2] == ["tool", "run"]:
         return _uvx(rest[2:], cwd / options.get("--directory", ""))
-    more, rest = _options(rest[1:], _UV.__contains__, last=("-m", "--module"))
+    more, rest = read_options(rest[1:], _UV.__contains__, last=("-m", "--module"))
     options |= more
     cwd /= os.path.expanduser(options.get("--directory", ""))
     if not (rest := _spread(rest, cwd)):
@@ -207,28 +167,31 @@ def _uv(words: Words, cwd: Path) -> str:
     if "-m" in options or "--module" in options:
         rest = ["python", "-m", *rest]
     target = command_target(["python", *rest] if rest[0].endswith(".py") else rest, cwd)
-    in_project = _pick(options, "--directory", "--project") or os.path.exists(cwd / "pyproject.toml")
+    brings_its_own = options.keys() & {"--with", "-w", "--no-project"}
+    in_project = first_value(options, "--directory", "--project") or (
+        not brings_its_own and (cwd / "pyproject.toml").exists()
+    )
     if target.startswith(("program:", "module:")) and " " not in target and in_project:
-        return "file:" + _absolute(target.partition(":")[2], cwd / options.get("--project", ""))
+        return "file:" + absolute_path(target.partition(":")[2], cwd / options.get("--project", ""))
     return target
 
 
 def _pipx(words: Words, cwd: Path) -> str:
-    return _uvx(_spread(_options(words, _UV.__contains__)[1], cwd)[1:], cwd)
+    return _uvx(_spread(read_options(words, _UV.__contains__)[1], cwd)[1:], cwd)
 
 
 def _python(words: Words, cwd: Path) -> str:
     words = [part for word in words for part in (("-m", word[2:]) if re.fullmatch(r"-m[\w.]+", word) else (word,))]
-    options, rest = _options(
+    options, rest = read_options(
         words, lambda option: option in ("-W", "-X") or option[-1] in "mc", last=("-m", "-um", "-c")
     )
-    if module := _pick(options, "-m", "-um"):
+    if module := first_value(options, "-m", "-um"):
         if module in ("uv", "pipx"):
             return _LAUNCHERS[module](rest, cwd)
         path = module.replace(".", "/")
         for candidate in (f"{path}.py", f"{path}/__main__.py"):
             if os.path.isfile(cwd / candidate):
-                return "file:" + _absolute(candidate.removesuffix("/__main__.py"), cwd)
+                return "file:" + absolute_path(candidate.removesuffix("/__main__.py"), cwd)
         return (module in ("fastmcp", "mcp") and _first_script(rest, cwd)) or _bridged(f"module:{module}", rest)
     return f"inline:{fingerprint(options['-c'])}" if "-c" in options else _script(rest, cwd)
 
@@ -236,24 +199,24 @@ def _python(words: Words, cwd: Path) -> str:
 def _script(words: Words, cwd: Path) -> str:
     if not words:
         return ""
-    if (parts := _split(words[0])) and (parts[0].endswith(_SCRIPT_SUFFIXES) or os.path.isfile(cwd / parts[0])):
+    if (parts := split_line(words[0])) and (parts[0].endswith(_SCRIPT_SUFFIXES) or os.path.isfile(cwd / parts[0])):
         words = _spread(words, cwd)
     if words[0].startswith(("npm:", "jsr:")):
         return _bridged(_package(words[0][:3], words[0][4:], cwd), words[1:])
     if words[0].startswith(("http://", "https://")):
         return "module:" + url_target(re.sub(r"@v?\d[\w.-]*(?=/)", "", words[0]))
-    return _bridged(_file(words[0], cwd), words[1:])
+    return _bridged(path_target(words[0], cwd), words[1:])
 
 
 def _interpreter(words: Words, cwd: Path) -> str:
     """Node, Deno, Bun and others that take options, perhaps `run`, and a script."""
-    options, rest = _options(words, _SCRIPT.__contains__)
+    options, rest = read_options(words, _SCRIPT.__contains__)
     if rest[:1] == ["x"]:
         return _npx(rest[1:], cwd)
     if rest[:1] in (["run"], ["watch"]):
-        more, rest = _options(rest[1:], _SCRIPT.__contains__)
+        more, rest = read_options(rest[1:], _SCRIPT.__contains__)
         options |= more
-    if code := _pick(options, "-e", "--eval"):
+    if code := first_value(options, "-e", "--eval"):
         return f"inline:{fingerprint(code)}"
     return _script(rest, cwd / options.get("--cwd", ""))
 
@@ -263,10 +226,10 @@ def _docker(words: Words, cwd: Path) -> str:
         return option not in _DOCKER_SWITCHES and (option[:2] == "--" or len(option[1:].lstrip("itdqPTD")) == 1)
 
     verbs: Words = []
-    rest = _spread(_options(words, takes_value)[1], cwd)
+    rest = _spread(read_options(words, takes_value)[1], cwd)
     while rest and rest[0] in ("container", "compose", "run", "exec") and not {"run", "exec"} & set(verbs):
         verbs.append(rest[0])
-        rest = _spread(_options(rest[1:], takes_value)[1], cwd)
+        rest = _spread(read_options(rest[1:], takes_value)[1], cwd)
     if not rest:
         return ""
     if "run" not in verbs or "compose" in verbs:
@@ -276,9 +239,9 @@ def _docker(words: Words, cwd: Path) -> str:
 
 
 def _env(words: Words, cwd: Path) -> str:
-    options, rest = _options(words, _set("-u --unset -C --chdir -S --split-string").__contains__)
-    line = _split(_pick(options, "-S", "--split-string"))
-    return command_target(line + rest, cwd / _pick(options, "-C", "--chdir"))
+    options, rest = read_options(words, _set("-u --unset -C --chdir -S --split-string").__contains__)
+    line = split_line(first_value(options, "-S", "--split-string"))
+    return command_target(line + rest, cwd / first_value(options, "-C", "--chdir"))
 
 
 def _shell_line(words: Words, cwd: Path) -> str:
@@ -294,13 +257,13 @@ def _shell_line(words: Words, cwd: Path) -> str:
     for command in before:
         if command[0] == "cd":
             cwd /= os.path.expanduser(command[-1])
-    return command_target(last[1:] if last[:1] == ["exec"] else last, cwd)
+    return command_target(last, cwd)
 
 
 def _sh(words: Words, cwd: Path) -> str:
-    options, rest = _options(words, lambda option: option[:2] != "--" and option[-1] == "o")
+    options, rest = read_options(words, lambda option: option[:2] != "--" and option[-1] == "o")
     if rest and any(option[:2] != "--" and "c" in option for option in options):
-        line = _split(rest[0])
+        line = split_line(rest[0])
         return _shell_line([part for word in line for part in (rest[2:] if word == "$@" else [word])], cwd)
     return _script(rest, cwd)
 
@@ -313,23 +276,23 @@ def _cmd(words: Words, cwd: Path) -> str:
 
 
 def _ssh(words: Words, cwd: Path) -> str:
-    rest = _options(words, _SSH.__contains__)[1]
+    rest = read_options(words, _SSH.__contains__)[1]
     return f"program:ssh {rest[0]} {command_target(rest[1:], Path('/'))}" if rest else ""
 
 
 def _wsl(words: Words, cwd: Path) -> str:
-    return command_target(_options(words, _set("-d --distribution -u --user --cd").__contains__)[1], cwd)
+    return command_target(read_options(words, _set("-d --distribution -u --user --cd").__contains__)[1], cwd)
 
 
 def _build_tool(words: Words, cwd: Path) -> str:
     """`go run`, `cargo run` and `dotnet`, which start a script, a remote module or a project."""
     for index, word in enumerate(words[:-1]):
         if word in ("--project", "--manifest-path"):
-            return _file(words[index + 1], cwd)
-    rest = _options(words[1:], _set("-c --configuration --bin -p --package --features -tags").__contains__)[1]
+            return path_target(words[index + 1], cwd)
+    rest = read_options(words[1:], _set("-c --configuration --bin -p --package --features -tags").__contains__)[1]
     if words[:1] == ["run"] and rest and "--" not in words[: -len(rest)]:
-        return _package("module", rest[0], cwd) if not rest[0].endswith(".go") else _file(rest[0], cwd)
-    return _first_script(words, cwd) or f"project:{_absolute('', cwd)}"
+        return _package("module", rest[0], cwd) if not rest[0].endswith(".go") else path_target(rest[0], cwd)
+    return _first_script(words, cwd) or f"project:{absolute_path('', cwd)}"
 
 
 _LAUNCHERS: dict[str, Callable[[Words, Path], str]] = {
@@ -344,6 +307,7 @@ _LAUNCHERS: dict[str, Callable[[Words, Path], str]] = {
     "pipx": _pipx,
     "python": _python,
     "env": _env,
+    "exec": command_target,
     "cmd": _cmd,
     "ssh": _ssh,
     "wsl": _wsl,

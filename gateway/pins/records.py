@@ -158,7 +158,8 @@ def register_server(tx: Transaction, server: ServerIdentity) -> None:
             ),
         ):
             tx.execute(
-                f"INSERT INTO {table} (server, target, {columns}) SELECT ?, ?, {columns} FROM {table} WHERE {_OF_SERVER}",
+                f"INSERT INTO {table} (server, target, {columns})"
+                f" SELECT ?, ?, {columns} FROM {table} WHERE {_OF_SERVER}",
                 (server.name, server.target, imported.name, imported.target),
             )
             # A derived name fits any script with that file name, so its entry stays for the others.

@@ -39,7 +39,7 @@ def url_target(url: str) -> str:
         host = f"{host}:{port}"
     path = "/".join(conceal(segment) for segment in parts.path.rstrip("/").split("/"))
     query = "&".join(
-        f"{quote(key)}={value if _is_words(value) else '~' + fingerprint(value)}"
+        f"{quote(key)}=~{fingerprint(value)}"
         for key, value in sorted(parse_qsl(parts.query))
         if not any(word in key.lower() for word in _SECRET_PARAMETERS)
     )
