@@ -11,6 +11,8 @@ from gateway.protocol.codec import Object
 _PATH_WORDS = ("path", "file", "dir", "folder", "cwd", "source", "dest", "target", "root", "location", "output")
 _PROSE_WORDS = ("content", "text", "message", "body", "description", "comment", "observations", "string")
 _LONGEST_PATH = 4096
+# Stands for a place that could not be worked out, which no grant covers.
+_UNREADABLE = "unknown://"
 
 
 def places_in(arguments: Object) -> list[str]:
@@ -26,7 +28,7 @@ def covers(granted: list[str], wanted: list[str]) -> bool:
 
 def _within(place: str, allowed: str) -> bool:
     if place == allowed or "://" in place or "://" in allowed:
-        return place == allowed
+        return place == allowed != _UNREADABLE
     path = PurePath(place)
     return (
         path.is_relative_to(allowed)
@@ -61,7 +63,7 @@ def _place(text: str, key: str) -> str | None:
             return f"unknown://{text.partition('/')[0][:200]}"
         return _folder(unquote(urlsplit(text).path) if is_url else text)
     except (ValueError, OSError):
-        return "unknown://"
+        return _UNREADABLE
 
 
 def _folder(path: str) -> str:

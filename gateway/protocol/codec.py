@@ -1,7 +1,6 @@
 """JSON in and out, with every value kept: big integers, long decimals and lone surrogates."""
 
 import json
-from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, NoReturn
 
@@ -78,17 +77,3 @@ def _indent(value: Any, newline: str) -> str:
         members = [f"{inner}{dumps(key).decode()}: {_indent(item, inner)}" for key, item in value.items()]
         return f"{{{','.join(members)}{newline}}}"
     return f"[{','.join([inner + _indent(item, inner) for item in value])}{newline}]"
-
-
-def strings(value: Any, pointer: str = "") -> Iterator[tuple[str, str]]:
-    """Every string and every key in a JSON value, each with its JSON pointer. A key has its member's pointer."""
-    if isinstance(value, str):
-        yield pointer, value
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            member = f"{pointer}/{key.replace('~', '~0').replace('/', '~1')}"
-            yield member, key
-            yield from strings(item, member)
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from strings(item, f"{pointer}/{index}")
