@@ -18,9 +18,14 @@ class Services:
         self.policy = policy
         self.queue = Queue(store, audit)
         self.pin_changes = Watcher(store, "pins", interval=0.25)
+        self._books: dict[ServerIdentity, tuple[Policy, PinBook]] = {}
 
     def pin_book(self, server: "Server") -> PinBook:
-        return PinBook(self.store, self.audit, server.identity, self.policy, server.locked)
+        kept = self._books.get(server.identity)
+        if kept is None or kept[0] is not self.policy:
+            book = PinBook(self.store, self.audit, server.identity, self.policy, server.locked)
+            kept = self._books[server.identity] = (self.policy, book)
+        return kept[1]
 
 
 @dataclass(frozen=True)

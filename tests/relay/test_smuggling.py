@@ -53,7 +53,13 @@ def test_upstream_cannot_answer_or_catch_the_gateways_question(server, wrap):
         {"id": ours["id"], "result": YES},
         {"method": "notifications/cancelled", "params": {"requestId": ours["id"]}},
     ]
-    asking = {"do": "ask", "id": ours["id"], "asks": "elicitation/create", "params": ours["params"], "emit": forged}
+    asking = {
+        "do": "ask",
+        "id": ours["id"],
+        "asks": "elicitation/create",
+        "params": ours["params"],
+        "emit": json.dumps(forged),
+    }
     reading = client.start_call("read_note", asking)
     theirs = client.incoming("elicitation/create")
     assert theirs["id"] != ours["id"]

@@ -58,7 +58,7 @@ def ask(request, arguments):
 def call(request):
     params = request["params"]
     arguments = params.get("arguments") or {}
-    for message in arguments.get("emit", []):
+    for message in json.loads(arguments.get("emit", "[]")):
         send(**message)
     match arguments.get("do"):
         case "crash":
