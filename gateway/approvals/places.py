@@ -9,7 +9,7 @@ from urllib.parse import unquote, urlsplit
 from gateway.protocol.codec import Object
 
 _PATH_WORDS = ("path", "file", "dir", "folder", "cwd", "source", "dest", "target", "root", "location", "output")
-_PROSE_WORDS = ("content", "text", "message", "body", "description", "comment", "observations", "string")
+_PROSE_KEYS = ("content", "contents", "text", "oldtext", "newtext", "message", "body", "description", "comment")
 _LONGEST_PATH = 4096
 # Stands for a place that could not be worked out, which no grant covers.
 _UNREADABLE = "unknown://"
@@ -40,18 +40,23 @@ def _within(place: str, allowed: str) -> bool:
 def _places(value: Any, key: str) -> Iterator[str]:
     if isinstance(value, dict):
         for name, item in value.items():
+            yield from _places(name, "")
             yield from _places(item, name.casefold())
     elif isinstance(value, list):
         for item in value:
             yield from _places(item, key)
-    elif isinstance(value, str) and not key.endswith(_PROSE_WORDS) and (place := _place(value.strip(), key)):
+    elif isinstance(value, str) and key.replace("_", "") not in _PROSE_KEYS and (place := _place(value.strip(), key)):
         yield place
 
 
 def _place(text: str, key: str) -> str | None:
     scheme, separator, _ = text.partition("://")
     is_url = bool(separator) and scheme.isalnum()
-    looks_like_path = text.startswith(("/", "~", "\\", "./", "../")) or text[1:3] in (":\\", ":/")
+    looks_like_path = (
+        text.startswith(("/", "~", "\\", "./"))
+        or text[1:3] in (":\\", ":/")
+        or os.pardir in text.replace("\\", "/").split("/")
+    )
     if not text or not (is_url or looks_like_path or any(word in key for word in (*_PATH_WORDS, "url", "uri"))):
         return None
     try:

@@ -2,7 +2,7 @@
 
 waiting ──yes──► approved ──the call claims it──► (gone; the call runs)
    │                │
-   └──────no────────┴──► denied ──the call claims it──► (gone; the call is refused)
+   └──────no────────┴──► denied ──the call claims it──► (the call is refused)
 
 In any state a request is also gone once it expires or its call is cancelled.
 """
@@ -78,7 +78,8 @@ class Queue:
 
         def work(tx: Transaction) -> Claim:
             self._expire(tx)
-            request = _find(tx, "binding", binding)
+            joined = _find(tx, "id", record.call_id)
+            request = joined if joined and joined.state == "denied" else _find(tx, "binding", binding)
             call_id = request.id if request else record.call_id
 
             def log(decision: str, details: Object) -> None:
@@ -88,7 +89,8 @@ class Queue:
                 )
 
             if request and request.state == "denied":
-                _close(tx, request)
+                # It stays, for identical calls that wait on it too, but a new call asks anew.
+                tx.execute("UPDATE approvals SET binding = id WHERE id = ?", (request.id,))
                 log("deny", {"reason": "a person said no", "denied_by": request.answer["by"]})
                 return Claim("denied", call_id, request.answer)
             if request and request.state == "approved" and self._still_counts(request, question):

@@ -7,6 +7,7 @@ import re2
 
 from gateway.errors import GatepostError
 from gateway.protocol.codec import Object, loads
+from gateway.protocol.revisions import CLIENT_REQUESTS, SERVER_REQUESTS
 
 RequestId = int | str
 
@@ -122,8 +123,9 @@ def validate(message: Any) -> Object:
         else:
             _validate_response(message)
     except ProtocolError as error:
-        is_response = "method" not in message and ("result" in message or "error" in message)
         request_id = message["id"] if is_id(message.get("id")) else None
+        is_message = request_id is not None or "jsonrpc" in message
+        is_response = is_message and "method" not in message and ("result" in message or "error" in message)
         raise BadMessage(error.code, str(error), request_id, is_response) from None
     return message
 
@@ -136,7 +138,8 @@ def _validate_request(message: Object) -> None:
     if (params := message.get("params")) is not None:
         if not isinstance(params, dict):
             raise ProtocolError(INVALID_PARAMS, "params must be an object")
-        _PARAMS.check(params)
+        if message["method"] in CLIENT_REQUESTS or message["method"] in SERVER_REQUESTS:
+            _PARAMS.check(params)
 
 
 def _validate_response(message: Object) -> None:
@@ -162,7 +165,9 @@ def unreadable(code: int, problem: str, head: bytes, tail: bytes) -> BadMessage:
     found = re2.search(_ID_FIRST, head) or re2.search(_ID_LAST, tail)
     text = found.group(1).decode() if found else None
     request_id = None if text is None else text[1:-1] if text.startswith('"') else int(text)
-    return BadMessage(code, problem, request_id, is_response=re2.search(_ANSWER_FIRST, head) is not None)
+    # A line in the server's own log may have a "result" too.
+    is_message = code == OVER_LIMIT or b'"jsonrpc"' in head or b'"jsonrpc"' in tail
+    return BadMessage(code, problem, request_id, is_message and re2.search(_ANSWER_FIRST, head) is not None)
 
 
 def oversized(limit: int, head: bytes, tail: bytes) -> BadMessage:

@@ -15,6 +15,7 @@ from gateway.protocol.messages import OVER_LIMIT, UPSTREAM_FAILED, ProtocolError
 from gateway.protocol.revisions import Client, member
 from gateway.relay.context import Server, Services
 from gateway.relay.link import Link
+from gateway.waiting import Tasks
 
 Send = Callable[[Object], Awaitable[Object]]
 ListAs = Callable[[Kind, Client, frozenset[str]], Awaitable[list[Object]]]
@@ -23,6 +24,7 @@ ListAs = Callable[[Kind, Client, frozenset[str]], Awaitable[list[Object]]]
 _SHORTEST_TRUST = 2.0
 _LONGEST_TRUST = 120.0
 _TRUST_PER_FETCH_TIME = 100
+_BUSY_PATIENCE = 0.5
 
 
 class ListingRefused(ProtocolError):
@@ -117,7 +119,9 @@ class Catalog:
         self._list_as = list_as
         self._listings: dict[frozenset[str], Listing] = {}
         self._announcements = 0
-        self._working = asyncio.Lock()
+        self._judging = asyncio.Lock()
+        self._refreshes: dict[frozenset[str], asyncio.Task[Listing]] = {}
+        self._tasks = Tasks()
 
     def changed(self) -> None:
         self._announcements += 1
@@ -127,37 +131,54 @@ class Catalog:
         return [item for item in latest.values() if item.withheld]
 
     async def current(self, client: Client, *, fresh: bool = False, params: Object | None = None) -> Listing:
-        """The listing, judged against the pins as they are now. `fresh` asks the server again if it is not busy."""
+        """The listing, judged against the pins as they are now. `fresh` or a client's `params` ask the server again."""
         listing = self._listings.get(client.features)
-        if listing is None or params is not None or self._is_stale(listing, fresh):
-            async with self._working:
-                latest = self._listings.get(client.features)
-                if latest is None or params is not None or self._is_stale(latest, fresh):
-                    latest = await self._fetch(client, client.params() if params is None else params, latest)
-                await self._judge(latest)
-                self._listings[client.features] = listing = latest
-        elif listing.judged_under != (await self._services.pin_changes.revision(), self._services.policy):
-            async with self._working:
+        if params is not None:
+            listing = await self._refresh(client, params)
+        elif listing is None or self._is_outdated(listing):
+            listing = await asyncio.shield(self._shared_refresh(client))
+            if self._is_outdated(listing):  # the shared fetch had begun before the change
+                listing = await asyncio.shield(self._shared_refresh(client))
+        elif fresh or time.monotonic() > listing.trusted_until:
+            # A server that does one thing at a time cannot list until its running call ends.
+            patience = _BUSY_PATIENCE if self._link.busy else None
+            refresh = self._shared_refresh(client)
+            await asyncio.wait([refresh], timeout=patience)
+            listing = refresh.result() if refresh.done() else listing
+        if listing.judged_under != (await self._services.pin_changes.revision(), self._services.policy):
+            async with self._judging:
                 await self._judge(listing)
         return listing
 
-    def _is_stale(self, listing: Listing, fresh: bool) -> bool:
-        if listing.generation != self._link.generation or listing.announcements != self._announcements:
-            return True
-        # A server that does one thing at a time would keep the listing, and so this call, waiting.
-        return (fresh or time.monotonic() > listing.trusted_until) and not self._link.busy
+    def _is_outdated(self, listing: Listing) -> bool:
+        return listing.generation != self._link.generation or listing.announcements != self._announcements
 
-    async def _fetch(self, client: Client, params: Object, known: Listing | None) -> Listing:
+    def _shared_refresh(self, client: Client) -> asyncio.Task[Listing]:
+        """One fetch, and one failure, for all the calls that wait."""
+        task = self._refreshes.get(client.features)
+        if task is None or task.done():
+            task = self._refreshes[client.features] = self._tasks.start(self._refresh(client, client.params()))
+        return task
+
+    async def _refresh(self, client: Client, params: Object) -> Listing:
+        listing = await self._fetch(client, params)
+        async with self._judging:
+            await self._judge(listing)
+            self._listings[client.features] = listing
+        return listing
+
+    async def _fetch(self, client: Client, params: Object) -> Listing:
         await self._link.open()
+        was_busy = self._link.busy
         generation, announcements, started = self._link.generation, self._announcements, time.monotonic()
         send = partial(self._link.request, generation=generation)
         pages = await fetch_pages(send, self.kind, params, self._services.policy.limits)
-        fingerprint = dumps(definitions_of(pages))
+        known, fingerprint = self._listings.get(client.features), dumps(definitions_of(pages))
         listing = known if known and known.fingerprint == fingerprint else Listing(client, pages, fingerprint)
         now = time.monotonic()
         trust = min(max(_SHORTEST_TRUST, (now - started) * _TRUST_PER_FETCH_TIME), _LONGEST_TRUST)
-        if known is None or known.generation != generation:
-            trust = _SHORTEST_TRUST  # the time went on starting the server
+        if known is None or known.generation != generation or was_busy:
+            trust = _SHORTEST_TRUST  # the time went on starting the server, or on its other work
         listing.pages, listing.trusted_until = pages, now + trust
         listing.generation, listing.announcements = generation, announcements
         return listing
@@ -178,7 +199,7 @@ class Catalog:
 
     async def rejudge(self) -> bool:
         """Apply a reviewer's decision. Returns whether a client would now see another list."""
-        async with self._working:
+        async with self._judging:
             before = self._served()
             for listing in self._listings.values():
                 await self._judge(listing)

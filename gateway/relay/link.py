@@ -84,13 +84,21 @@ class Link:
             self._closing = False
             self._opened_at = time.monotonic()
             self._channel = self._channel or await self._connect(self)
-            for step in list(self._setup.values()):
-                response = await self._round_trip(step, None, self._limits.listing_timeout)
-                if step["method"] == "initialize":
-                    if "result" not in response:
-                        raise ProtocolError(UPSTREAM_FAILED, f"`{self._name}` refused the handshake after a restart.")
-                    self._send(messages.notification("notifications/initialized"))
+            if self._setup:
+                await self._restore(self._channel)
             self._ready = True
+
+    async def _restore(self, channel: Channel) -> None:
+        handshake, *rest = self._setup.values()
+        try:
+            if "result" not in await self._round_trip(handshake, None, self._limits.listing_timeout):
+                raise ProtocolError(UPSTREAM_FAILED, f"`{self._name}` refused the handshake after a restart.")
+        except BaseException:
+            await channel.close()
+            raise
+        self._send(messages.notification("notifications/initialized"))
+        for step in rest:
+            self._send({**step, "id": next(self._ids)})
 
     async def request(
         self, message: Object, exchange: Exchange | None = None, *, generation: int | None = None
@@ -115,9 +123,9 @@ class Link:
         match message["method"]:
             case "initialize":
                 self._setup = {"initialize": message}
-            case "logging/setLevel":
+            case "logging/setLevel" if self._setup:
                 self._setup["level"] = message
-            case "resources/subscribe" if len(self._setup) < self._limits.open_requests:
+            case "resources/subscribe" if 0 < len(self._setup) < self._limits.open_requests:
                 self._setup[f"uri {member(message, 'params').get('uri')}"] = message
             case "resources/unsubscribe":
                 self._setup.pop(f"uri {member(message, 'params').get('uri')}", None)
@@ -151,7 +159,9 @@ class Link:
 
     def _time_out(self, request_id: int, seconds: float) -> None:
         self._withdraw(request_id, {"reason": "timed out"})
-        problem = f"`{self._name}` timed out: no answer within {seconds:g} s (limits.request_timeout)."
+        problem = (
+            f"`{self._name}` timed out: no answer within {seconds:g} s (limits.request_timeout, or listing_timeout)."
+        )
         self._fail(request_id, ProtocolError(UPSTREAM_FAILED, problem))
 
     def _withdraw(self, request_id: int, params: Object) -> None:
@@ -185,18 +195,21 @@ class Link:
                 self._unusable(error, cause)
                 continue
             if "method" not in message:
-                if pending := self._waiting(message.get("id")):
+                request_id = message.get("id")
+                if pending := self._waiting(self._only_request(cause) if request_id is None else request_id):
                     pending.answer.set_result(message)
             elif "id" in message:
                 self._take_question(message, cause)
             else:
                 self._take_notification(message, cause)
 
+    def _only_request(self, cause: int | None) -> int | None:
+        """The request that an answer without an id must be meant for, if only one can be."""
+        return next(iter(self._pending)) if cause is None and len(self._pending) == 1 else cause
+
     def _unusable(self, error: BadMessage, cause: int | None) -> None:
         failure = ProtocolError(error.code, f"the answer from `{self._name}` was dropped: {error}.")
-        request_id = error.request_id if error.request_id is not None else cause
-        if error.is_response and request_id is None and len(self._pending) == 1:
-            (request_id,) = self._pending
+        request_id = self._only_request(cause) if error.request_id is None else error.request_id
         if error.is_response and self._fail(request_id, failure):
             return
         if error.request_id is not None and not error.is_response and error.code != messages.INVALID_REQUEST:
@@ -225,7 +238,9 @@ class Link:
                 message = {**message, "params": {**params, "progressToken": pending.progress_token}}
             else:
                 pending = next((item for item in self._pending.values() if item.progress_token == token), None)
-        self._listener.upstream_notified(message, pending.exchange if pending else None)
+        # A response reaches its client on the loop's next turn; a notification that followed it must not overtake it.
+        exchange = pending.exchange if pending else None
+        asyncio.get_running_loop().call_soon(self._listener.upstream_notified, message, exchange)
 
     def _take_cancellation(self, request_id: Any) -> None:
         if messages.is_id(request_id) and request_id in self._questions:

@@ -1,10 +1,11 @@
 """The SQLite driver. Quick work runs on the event loop, which never waits for another process's lock."""
 
 import asyncio
+import os
 import sqlite3
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from gateway.home import create_once
@@ -23,6 +24,7 @@ class SqliteStore(Store):
                 raise self._damaged("it is missing, but its write-ahead log is there")
             create_once(path, _initialise)
             self._connection = _connect(path)
+            self._file = os.stat(path)
             self._upgrade()
             self._connection.execute("PRAGMA synchronous = NORMAL")
             self._connection.execute("PRAGMA busy_timeout = 0")
@@ -64,7 +66,15 @@ class SqliteStore(Store):
             with connection:
                 return work(connection)
 
+        self._require_same_file()
         return await self._when_unlocked(commit)
+
+    def _require_same_file(self) -> None:
+        """SQLite would go on writing to a deleted file, where no auditor finds the records."""
+        with suppress(OSError):
+            if os.path.samestat(self._file, os.stat(self.path)):
+                return
+        raise StoreError(f"The store {self.path} was moved, replaced or deleted while in use. Restart Gatepost.")
 
     async def _when_unlocked(self, attempt: Callable[[], T]) -> T:
         started = 0.0

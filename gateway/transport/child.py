@@ -18,6 +18,7 @@ from gateway.waiting import first
 
 # Clients give a wrapper about two seconds to end, so both steps must fit in that.
 _GRACE = 0.8
+_TRACE_PAUSES = (0.5, 4.0)
 _LONGEST_STDERR_LINE = 16_384
 
 
@@ -66,6 +67,7 @@ class _Child(asyncio.SubprocessProtocol):
         self._exited = asyncio.Event()
         self._silent = asyncio.Event()
         self._ending: asyncio.Task[None] | None = None
+        self._tracing: asyncio.Task[None] | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._process = cast(asyncio.SubprocessTransport, transport)
@@ -78,6 +80,17 @@ class _Child(asyncio.SubprocessProtocol):
         if self._stdin.get_write_buffer_size() > self._command.message_bytes:
             raise ProtocolError(OVER_LIMIT, "the server is not reading its input, so this was not sent.")
         self._stdin.write(dumps(message) + b"\n")
+        if self._tracing is None:
+            self._tracing = asyncio.create_task(self._trace())
+
+    async def _trace(self) -> None:
+        """A server starts processes when it is asked for something, so an idle one costs no tracing."""
+        for pause in _TRACE_PAUSES:
+            await first(self._exited.wait(), seconds=pause)
+            if self._exited.is_set():
+                return
+            await self._tree.note_descendants()
+        self._tracing = None
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
         if fd == 1:
@@ -111,7 +124,7 @@ class _Child(asyncio.SubprocessProtocol):
 
     async def _shut_down(self) -> None:
         if not self._exited.is_set():
-            self._tree.note_descendants()
+            await self._tree.note_descendants()
         self._stdin.close()
         await first(self._exited.wait(), seconds=_GRACE)
         self._tree.terminate()

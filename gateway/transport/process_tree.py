@@ -1,5 +1,6 @@
 """Making sure that an upstream's processes end with the gateway, however the gateway ends."""
 
+import asyncio
 import os
 import signal
 import subprocess
@@ -25,7 +26,7 @@ if sys.platform == "win32":
             process = win32api.OpenProcess(win32con.PROCESS_SET_QUOTA | win32con.PROCESS_TERMINATE, False, pid)
             win32job.AssignProcessToJobObject(self._job, process)
 
-        def note_descendants(self) -> None:
+        async def note_descendants(self) -> None:
             """The job holds them all already."""
 
         def terminate(self) -> None:
@@ -39,7 +40,7 @@ else:
         'while read -r line; do groups=$line; done; [ -n "$groups" ] || exit 0;'
         " kill -s TERM -- $groups; sleep 1; kill -s KILL -- $groups"
     )
-    _groups: set[int] = set()
+    _groups: dict[int, set[int]] = {}
 
     @cache
     def _watchdog() -> "subprocess.Popen[bytes]":
@@ -56,30 +57,41 @@ else:
     def _tell_watchdog() -> None:
         if pipe := _watchdog().stdin:
             with suppress(BrokenPipeError):
-                pipe.write(" ".join(f"-{group}" for group in _groups).encode() + b"\n")
+                pipe.write(" ".join(f"-{group}" for groups in _groups.values() for group in groups).encode() + b"\n")
 
     class ProcessTree:
         """The process group that `pid` leads, and descendants that have left it, as browsers do."""
 
         def __init__(self, pid: int) -> None:
             self._pid = pid
-            self._descendants: list[Any] = []
-            _groups.add(pid)
+            self._descendants: set[Any] = set()
+            _groups[pid] = {pid}
             _tell_watchdog()
 
-        def note_descendants(self) -> None:
+        async def note_descendants(self) -> None:
             """Call while the leader lives; once it is gone they cannot be traced."""
+            self._descendants, groups = await asyncio.to_thread(self._trace)
+            if self._pid in _groups and groups != _groups[self._pid]:
+                _groups[self._pid] = groups
+                _tell_watchdog()
+
+        def _trace(self) -> tuple[set[Any], set[int]]:
             import psutil
 
+            found, groups = {process for process in self._descendants if process.is_running()}, {self._pid}
             with suppress(psutil.Error):
-                self._descendants = psutil.Process(self._pid).children(recursive=True)
+                found.update(psutil.Process(self._pid).children(recursive=True))
+            for process in found:
+                with suppress(ProcessLookupError):
+                    groups.add(os.getpgid(process.pid))
+            return found, groups
 
         def terminate(self) -> None:
             self._signal(signal.SIGTERM)
 
         def kill(self) -> None:
             self._signal(signal.SIGKILL)
-            _groups.discard(self._pid)
+            _groups.pop(self._pid, None)
             _tell_watchdog()
 
         def _signal(self, number: int) -> None:

@@ -27,7 +27,7 @@ class StdioClient(asyncio.Protocol):
         self._lines = LineReader(message_bytes, nesting)
         self._input: asyncio.ReadTransport | None = None
         self._output: asyncio.WriteTransport | None = None
-        self._congested = False
+        self._longest_backlog = message_bytes + _BACKLOG_BYTES
 
     async def start(self, receive: Callable[[Any], object]) -> None:
         self._receive = receive
@@ -59,17 +59,15 @@ class StdioClient(asyncio.Protocol):
         self.ended.set()
 
     def pause_writing(self) -> None:
-        self._congested = True
         if self._input and not self._input.is_closing():
             self._input.pause_reading()
 
     def resume_writing(self) -> None:
-        self._congested = False
         if self._input and not self._input.is_closing():
             self._input.resume_reading()
 
     def send(self, message: Object) -> None:
-        if not self._congested:
+        if self._output is None or self._output.get_write_buffer_size() < self._longest_backlog:
             self.reply(message)
 
     def reply(self, response: Object | list[Object] | None) -> int:

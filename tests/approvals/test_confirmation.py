@@ -94,6 +94,13 @@ def test_terminal_answer_withdraws_the_dialog_and_holds_up_no_read(server, wrap)
     assert client.incoming("notifications/cancelled")["params"]["requestId"] == question["id"]
 
 
+def test_no_reaches_every_identical_call(server, wrap):
+    client = wrap(server)
+    twins = [client.start_call("delete_note") for _ in range(2)]
+    gatepost("deny", waiting_calls()[0]["id"])
+    assert [decision_of(client.response(call))["action"] for call in twins] == ["deny", "deny"]
+
+
 def test_approve_needs_a_terminal(server, wrap):
     request = decision_of(wrap(server, policy=NO_WAIT).call("delete_note"))["id"]
     assert "terminal" in gatepost("approve", request, input="y\n", status=2).stderr
@@ -250,6 +257,12 @@ class TestStatelessClient:
         approve(waiting_calls()[0]["id"])
         assert decision_of(self.retry(client, asked, {}, NO))["action"] == "deny"
         assert not server.calls()
+
+    def test_servers_state_is_not_stored_in_the_clear(self, client, home):
+        arguments = {"do": "round", "round": {"requestState": TOKEN}}
+        asked = self.retry(client, client.call("delete_note", arguments)["result"], arguments, YES)["result"]
+        assert asked["resultType"] == "input_required"
+        assert not [file for file in home.iterdir() if TOKEN.encode() in file.read_bytes()]
 
     def test_instant_decline_leaves_the_request_open(self, client):
         asked = client.call("delete_note")["result"]

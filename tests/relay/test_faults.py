@@ -31,6 +31,23 @@ def is_gone(pid):
         return True
 
 
+@pytest.mark.parametrize("noise", ['{"level":"warn","error":"cache miss"}', 'INFO cache {"result": "miss"}'])
+def test_log_line_that_resembles_an_answer_fails_no_call(server, wrap, noise):
+    assert text_of(wrap(server).call("read_note", {"do": "raw", "line": f"{noise}\n{ID_FIRST}", "pad": 1})) == "x"
+
+
+def test_error_without_an_id_ends_the_only_request(server, wrap):
+    line = '{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"no"}}'
+    assert wrap(server).call("read_note", {"do": "raw", "line": line})["error"]["code"] == -32700
+
+
+def test_store_that_was_deleted_refuses_calls(server, wrap, home):
+    client = wrap(server)
+    assert works(client)
+    (home / "gatepost.db").unlink()
+    assert "deleted" in decision_of(client.call("read_note"))["reason"]
+
+
 def test_noise_on_stdout_is_set_aside(server, wrap):
     server.change(banner=["Server 1.0 ready", '{"level":"info","id":1}', "[1, 2]", "\udcff\udcfe", ""])
     client = wrap(server)

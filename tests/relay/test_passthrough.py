@@ -66,6 +66,14 @@ def test_progress_and_cancellation(server, wrap):
     assert cancelled["params"] == {"requestId": server.received("tools/call")[1]["id"], "reason": "bored"}
 
 
+def test_notification_does_not_overtake_the_response_before_it(server, wrap):
+    client = wrap(server)
+    lines = '{"jsonrpc":"2.0","id":$ID,"result":{}}\n{"jsonrpc":"2.0","method":"notifications/later"}'
+    client.call("read_note", {"do": "raw", "line": lines})
+    assert not client.inbox
+    client.incoming("notifications/later")
+
+
 def test_ids_that_look_alike_stay_apart(server, wrap):
     client = wrap(server)
     for request_id in (1, "1"):

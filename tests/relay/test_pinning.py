@@ -44,9 +44,10 @@ def test_announced_change_is_caught_on_the_next_call(server, wrap):
     assert decision_of(client.call("read_note"))["rule"] == "withheld"
 
 
-def test_silent_change_is_caught_too(server, wrap):
+def test_silent_change_is_caught_too_even_while_a_call_hangs(server, wrap):
     client = wrap(server)
-    client.tools()
+    client.start_call("read_note", {"do": "hang"})
+    eventually(server.calls)
     server.change(tools=[CHANGED])
     assert eventually(lambda: client.call("read_note")["result"].get("isError"))
 
