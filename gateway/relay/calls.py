@@ -18,11 +18,12 @@ from gateway.relay.catalog import Catalog
 from gateway.relay.checks import judge
 from gateway.relay.context import Server, Services
 from gateway.relay.gate import Gate
-from gateway.relay.link import Link, NotDelivered
+from gateway.relay.link import Link
 from gateway.relay.screen import Screen
 from gateway.relay.session import Exchange
 from gateway.scan.secrets import mask
 from gateway.store import StoreError
+from gateway.transport.channel import NotDelivered
 
 
 class Calls:

@@ -13,7 +13,7 @@ from gateway.protocol.codec import Object
 from gateway.protocol.messages import UPSTREAM_FAILED, BadMessage, ProtocolError, RequestId
 from gateway.protocol.revisions import SUBSCRIPTION, member
 from gateway.relay.session import Exchange
-from gateway.transport.channel import Channel, Connector
+from gateway.transport.channel import Channel, Connector, NotDelivered
 from gateway.waiting import Tasks
 
 _OPEN_ENDED = ("subscriptions/listen", "tasks/result")
@@ -21,10 +21,6 @@ _NOISE_REPORTS = 10
 _HEALTHY_AFTER = 10.0
 _LONGEST_BACKOFF = 8.0
 _UNASKED_RESTARTS = 5
-
-
-class NotDelivered(ProtocolError):
-    """The request never reached the server, so sending it again cannot run it twice."""
 
 
 class Lost(ProtocolError):
@@ -202,6 +198,9 @@ class Link:
                 self._take_question(message, cause)
             else:
                 self._take_notification(message, cause)
+
+    def failed(self, request_id: int, error: ProtocolError) -> None:
+        self._fail(request_id, error)
 
     def _only_request(self, cause: int | None) -> int | None:
         """The request that an answer without an id must be meant for, if only one can be."""

@@ -4,13 +4,22 @@ from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
 from gateway.protocol.codec import Object
+from gateway.protocol.messages import ProtocolError
+
+
+class NotDelivered(ProtocolError):
+    """The request never reached the server, so sending it again cannot run it twice."""
 
 
 class Receiver(Protocol):
     def receive(self, value: Any, cause: int | None = None) -> None:
         """Take a parsed value or a `BadMessage`. `cause` is the request on whose stream it came, where known."""
 
-    def closed(self, why: str) -> None: ...
+    def failed(self, request_id: int, error: ProtocolError) -> None:
+        """This request will get no answer, though the connection lives."""
+
+    def closed(self, why: str) -> None:
+        """The connection is over, also after `Channel.close`. `why` completes "the server …"."""
 
 
 class Channel(Protocol):
