@@ -8,7 +8,7 @@ from gateway.approvals.places import covers
 from gateway.approvals.question import Question
 from gateway.audit import AuditLog, Event
 from gateway.errors import GatepostError
-from gateway.protocol.codec import dumps, loads
+from gateway.protocol.codec import Object, dumps, loads
 from gateway.store import Transaction, announce
 
 TOPIC = "approvals"
@@ -24,6 +24,7 @@ class Grant:
     places: list[str]
     expires: float
     granted_by: str
+    approvers: str | None = None
 
 
 def give(tx: Transaction, question: Question, seconds: float, granted_by: str) -> Grant:
@@ -37,6 +38,7 @@ def give(tx: Transaction, question: Question, seconds: float, granted_by: str) -
         question.places,
         now + seconds,
         granted_by,
+        question.approvers,
     )
     tx.execute("DELETE FROM grants WHERE expires <= ?", (now,))
     tx.execute(
@@ -59,13 +61,14 @@ def standing(tx: Transaction) -> list[Grant]:
     return [Grant(**loads(body)) for (body,) in rows]
 
 
-def revoke(tx: Transaction, audit: AuditLog, grant_id: str, by: str) -> Grant:
+def revoke(tx: Transaction, audit: AuditLog, grant_id: str, by: str, identity: Object | None = None) -> Grant:
     grant = next((grant for grant in standing(tx) if grant.id == grant_id), None)
     if grant is None:
         raise GatepostError(f"No standing grant has the id {grant_id}. `gatepost grants` lists them.")
     tx.execute("DELETE FROM grants WHERE id = ?", (grant_id,))
-    audit.append(
-        tx, Event("grant", "revoked", grant.server, grant.tool, grant.caller, "", {"grant": grant_id, "by": by})
-    )
+    details: Object = {"grant": grant_id, "by": by}
+    if identity:
+        details["approver_identity"] = identity
+    audit.append(tx, Event("grant", "revoked", grant.server, grant.tool, grant.caller, "", details))
     announce(tx, TOPIC)
     return grant

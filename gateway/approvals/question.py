@@ -16,6 +16,8 @@ class Approver:
     channel: str
     groups: frozenset[str] = frozenset()
     identity: Object | None = None
+    # At their own machine, people answer for their own calls. At a shared gateway they do not.
+    may_be_caller: bool = True
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Question:
     subject: str
     places: list[str]
     longest_grant: float
+    caller_identity: Object | None = None
 
     def text(self, request_id: str, length: int = FULL_LENGTH) -> str:
         facts = {
@@ -59,6 +62,14 @@ class Question:
         where = f", only in: {', '.join(self.places)}" if self.places else ""
         return visible(f"Grant: for {seconds / 60:g} minutes, {self.tool} runs on this server without asking{where}")
 
+    def is_for(self, approver: Approver) -> bool:
+        """Whether this person may see the call at a shared gateway, and say no to it."""
+        return not self.approvers or (self.approvers in approver.groups and not self._is_caller(approver))
+
+    def _is_caller(self, approver: Approver) -> bool:
+        same_identity = bool(approver.identity) and approver.identity == self.caller_identity
+        return same_identity or approver.name.casefold() == self.caller.casefold()
+
     def bars(self, approver: Approver, grant_for: float | None = None) -> str | None:
         """Why this person's yes would not count, if it would not."""
         if grant_for is not None and not self.longest_grant:
@@ -69,8 +80,10 @@ class Question:
             return f"the policy takes answers only through: {', '.join(self.channels)}"
         if self.approvers and self.approvers not in approver.groups:
             return f"only members of the group `{self.approvers}` decide it"
-        if self.approvers and approver.name == self.caller:
+        if self.approvers and self._is_caller(approver):
             return "the policy requires someone other than the caller"
+        if not approver.may_be_caller and self._is_caller(approver):
+            return "it is your own call. Ask another approver"
         return None
 
 

@@ -4,6 +4,7 @@
 # search for all of them quadratic.
 TOKENS = {
     "aws-access-key": r"(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    "gatepost-token": r"gatepost_[a-f0-9]{64}",
     "github-token": r"gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{22,}",
     "gitlab-token": r"gl(?:pat|rt|dt|ptt)-[\w-]{20,}",
     "slack-token": r"(?:xox[abeprs]|xapp)-\d[A-Za-z0-9-]{9,}",
