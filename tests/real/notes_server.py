@@ -1,10 +1,13 @@
-"""A 2026-07-28 server on the official SDK, with one of each feature. Its notes are the files in the given folder."""
+"""A 2026-07-28 server on the official SDK, with one of each feature. Its notes are the files in the given folder.
+
+Usage: notes_server.py FOLDER [TRANSPORT PORT]. With a transport it refuses the handshake, so it speaks one era only.
+"""
 
 import sys
 from pathlib import Path
 from typing import Annotated
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.mcpserver import Context, Elicit, ListRoots, MCPServer, Resolve, Sample
 from pydantic import BaseModel
 
@@ -66,6 +69,8 @@ async def update_index(ctx: Context) -> str:
 @server.tool()
 def delete_note(name: str, author: Annotated[Author, Resolve(ask_author)]) -> str:
     """Delete a note."""
+    with (FOLDER / "deletions.log").open("a", encoding="utf-8") as journal:
+        print(name, file=journal)
     (FOLDER / name).unlink()
     return f"Deleted {name} for {author.name}."
 
@@ -91,4 +96,15 @@ async def complete_name(ref, argument, context):
     return types.Completion(values=note_names(argument.value))
 
 
-server.run()
+async def refuse_handshake(ctx, call_next):
+    if ctx.method == "initialize":
+        versions = {"supported": ["2026-07-28"], "requested": ctx.params["protocolVersion"]}
+        raise MCPError(-32022, "Unsupported protocol version", versions)
+    return await call_next(ctx)
+
+
+if sys.argv[2:]:
+    server.middleware.append(refuse_handshake)
+    server.run(sys.argv[2], port=int(sys.argv[3]))
+else:
+    server.run()

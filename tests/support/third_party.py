@@ -22,6 +22,7 @@ PYPI = {
     "sdk-1": ["mcp==1.30.0"],
     "lasso": ["mcp-gateway==1.2.1", "mcp==1.30.0"],
     "fastmcp": ["fastmcp==4.2.12", "mcp==2.4.1"],
+    "mcp-proxy": ["mcp-proxy==0.13.0", "mcp==1.30.0"],
 }
 NPM = {
     "servers": [
@@ -30,6 +31,8 @@ NPM = {
         "@modelcontextprotocol/server-memory@2026.8.31",
         "@modelcontextprotocol/sdk@1.32.3",
     ],
+    "conformance": ["@modelcontextprotocol/conformance@0.2.0-alpha.12"],
+    "supergateway": ["supergateway@4.0.0"],
 }
 
 
@@ -37,8 +40,21 @@ def system_program(name):
     """The program's path. Without it the test is skipped, except in CI, where that would hide a missing install."""
     if path := shutil.which(name):
         return path
+    return _unavailable(f"{name} is not installed, or not on PATH")
+
+
+def recent_node():
+    """Node.js 22 or later: the one that .ci/run fetched, or else the system's."""
+    node = shutil.which("node", path=CACHE / "tools" / "node" / "bin") or system_program("node")
+    version = run(node, "--version").strip()
+    if int(version.removeprefix("v").partition(".")[0]) < 22:
+        _unavailable(f"This needs Node.js 22 or later, and {node} is {version}. .ci/run fetches a newer one")
+    return node
+
+
+def _unavailable(reason):
     give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-    return give_up(f"{name} is not installed, or not on PATH")
+    return give_up(reason)
 
 
 def pypi_program(environment, name="python"):
