@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from benchmarks.stdio_client import StdioClient
-from benchmarks.subjects import GATEPOST_COMMAND, UPSTREAM, install_gatepost, resident_megabytes
+from benchmarks.subjects import GATEPOST_COMMAND, UPSTREAM, fastmcp_proxy, install_gatepost, resident_megabytes
 from benchmarks.table import DIRECT, GATEPOST, Row, Target
 from tests.support.third_party import pypi_program
 
@@ -42,7 +42,7 @@ def _commands(scratch: Path) -> Commands:
         DIRECT: UPSTREAM,
         GATEPOST: [GATEPOST_COMMAND, "run", "--", *UPSTREAM],
         LASSO: [pypi_program("lasso", "mcp-gateway"), "--mcp-json-path", str(config)],
-        FASTMCP: [pypi_program("fastmcp"), "-I", str(Path(__file__).with_name("fastmcp_proxy.py")), *UPSTREAM],
+        FASTMCP: fastmcp_proxy("stdio"),
     }
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.third_party import CACHE, ROOT, install_python, script_in
+from tests.support.third_party import CACHE, ROOT, install_python, pypi_program, script_in
 
 UPSTREAM = [sys.executable, "-I", "-S", str(Path(__file__).with_name("upstream.py"))]
 _INSTALLATION = CACHE / "benchmarked-gatepost"
@@ -18,6 +18,11 @@ GATEPOST_COMMAND = script_in(_INSTALLATION, "gatepost")
 def install_gatepost() -> None:
     """Install the working tree in the way that the peers are installed."""
     install_python(_INSTALLATION, ["--reinstall-package", "gatepost", ROOT])
+
+
+def fastmcp_proxy(where: str) -> list[str]:
+    """The command for FastMCP's proxy before the upstream, on "stdio" or on a port."""
+    return [pypi_program("fastmcp"), "-I", str(Path(__file__).with_name("fastmcp_proxy.py")), where, *UPSTREAM]
 
 
 def environment(home: Path) -> dict[str, str]:

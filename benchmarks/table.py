@@ -11,11 +11,12 @@ class Target:
 
     value: float
     unit: str
-    at_most: float
+    bound: float
+    at_least: bool = False
 
     def __str__(self) -> str:
-        verdict = "met" if self.value <= self.at_most else "MISSED"
-        return f"{self.value:.3g} {self.unit} (at most {self.at_most:.3g}): {verdict}"
+        side, met = ("least", self.value >= self.bound) if self.at_least else ("most", self.value <= self.bound)
+        return f"{self.value:.3g} {self.unit} (at {side} {self.bound:.3g}): {'met' if met else 'MISSED'}"
 
 
 @dataclass(frozen=True)
