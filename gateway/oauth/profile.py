@@ -16,9 +16,10 @@ class OAuthSettings(msgspec.Struct, frozen=True):
         return f"OAuthSettings(client_id={self.client_id!r}, issuer={self.issuer!r}, grant={self.grant!r})"
 
     def over(self, base: "OAuthSettings") -> "OAuthSettings":
-        """These settings, with `base` filling the gaps. Another client inherits nothing from it."""
-        if self.client_id and base.client_id not in (None, self.client_id):
-            return self
+        """These settings, with `base` filling the gaps. Another client or issuer inherits nothing from it."""
+        for own, other in ((self.client_id, base.client_id), (self.issuer, base.issuer)):
+            if own and other and own != other:
+                return self
         fields = msgspec.structs.fields(self)
         given = {field.name: value for field in fields if (value := getattr(self, field.name)) != field.default}
         return msgspec.structs.replace(base, **given)

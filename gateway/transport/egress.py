@@ -44,7 +44,6 @@ def guarded_client(url: str, *, trusted: str | None = None, resolver: Resolver =
         timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=())),
         follow_redirects=True,
-        max_redirects=_MAX_REDIRECTS,
         event_hooks={"response": [_check_redirect]},
     )
 
@@ -157,7 +156,9 @@ async def _check_redirect(response: httpx2.Response) -> None:
             f"The server redirects with HTTP {response.status_code}, which would drop the message."
             " Configure its final URL; often a trailing slash is the difference."
         )
-    if len(response.history) >= _MAX_REDIRECTS:
+    hops = sent.extensions.get("redirects", 0) + 1
+    sent.extensions = {**sent.extensions, "redirects": hops}  # the next request inherits these
+    if hops > _MAX_REDIRECTS:
         raise GatepostError("The server keeps redirecting. Check the server's URL.")
     await discard_body(response)
 
