@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
-from http.cookiejar import CookieJar, DefaultCookiePolicy
 from typing import TYPE_CHECKING, Any
 
 import httpx2
@@ -13,7 +12,7 @@ from gateway.errors import GatepostError
 from gateway.protocol.codec import Object
 from gateway.protocol.messages import UPSTREAM_FAILED, BadMessage, ProtocolError, oversized, parse
 from gateway.protocol.revisions import member
-from gateway.transport.egress import guarded_client
+from gateway.transport.egress import guarded_client, origin
 from gateway.transport.remote.events import Event, EventReader, Position
 from gateway.transport.remote.failures import Rejected, network_failure
 from gateway.transport.remote.mirror import Mirror, is_plain
@@ -44,8 +43,6 @@ class Site:
     def acquire(self) -> None:
         if not self._users:
             self._client = guarded_client(self.remote.url)
-            # Channels belong to different callers, and a cookie would make them one.
-            self._client.cookies = CookieJar(DefaultCookiePolicy(allowed_domains=()))
         self._users += 1
 
     async def release(self) -> None:
@@ -142,12 +139,10 @@ class Site:
 
 def _checked_url(remote: "Remote") -> httpx2.URL:
     try:
-        url = httpx2.URL(remote.url)
-        if url.scheme in ("http", "https") and url.host and (url.port or 0) < 65536:
-            return url
-    except (httpx2.InvalidURL, UnicodeError):
-        pass
-    raise ProtocolError(UPSTREAM_FAILED, f"the URL of `{remote.name}` is not valid. Write it as https://host/path.")
+        origin(remote.url)
+    except GatepostError as error:
+        raise ProtocolError(UPSTREAM_FAILED, f"`{remote.name}`: {error}") from None
+    return httpx2.URL(remote.url)
 
 
 def _checked_headers(remote: "Remote") -> dict[str, str]:

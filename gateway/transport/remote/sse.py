@@ -5,8 +5,10 @@ from collections.abc import Callable
 
 import httpx2
 
+from gateway.errors import GatepostError
 from gateway.protocol.messages import UPSTREAM_FAILED, ProtocolError
 from gateway.transport.channel import Receiver
+from gateway.transport.egress import origin
 from gateway.transport.remote.events import Event, Position
 from gateway.transport.remote.failures import Rejected
 from gateway.transport.remote.post import Post
@@ -64,9 +66,9 @@ class SharedStream:
         base = self._site.url
         try:
             url = base.join(event.data.decode())
-            if not event.head and (url.scheme, url.host, url.port) == (base.scheme, base.host, base.port):
+            if not event.head and origin(url) == origin(base):
                 return url.copy_with(userinfo=base.userinfo)
-        except (httpx2.InvalidURL, ValueError):
+        except (httpx2.InvalidURL, ValueError, GatepostError):
             pass
         raise ProtocolError(
             UPSTREAM_FAILED,
