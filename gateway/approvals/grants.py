@@ -24,7 +24,6 @@ class Grant:
     places: list[str]
     expires: float
     granted_by: str
-    approvers: str | None = None
 
 
 def give(tx: Transaction, question: Question, seconds: float, granted_by: str) -> Grant:
@@ -38,7 +37,6 @@ def give(tx: Transaction, question: Question, seconds: float, granted_by: str) -
         question.places,
         now + seconds,
         granted_by,
-        question.approvers,
     )
     tx.execute("DELETE FROM grants WHERE expires <= ?", (now,))
     tx.execute(

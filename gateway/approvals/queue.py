@@ -75,6 +75,7 @@ class Queue:
 
     async def claim(self, binding: str, question: Question, record: Event, max_waiting: int) -> Claim:
         """Use the answer or grant that this exact call has, or else open or join its request."""
+        question = replace(question, caller_identity=record.details.get("identity"))
 
         def work(tx: Transaction) -> Claim:
             self._expire(tx)

@@ -1,6 +1,5 @@
 """The checks that every HTTP request passes before any route sees it."""
 
-import logging
 import time
 from collections.abc import Iterable
 
@@ -13,6 +12,7 @@ from gateway.auth.principal import Principal, role_for
 from gateway.auth.refusal import Headers, InvalidToken, Refusal
 from gateway.auth.settings import DoorSettings
 from gateway.auth.site import METADATA_PATH, Site, preflight_headers
+from gateway.diagnostics import log
 from gateway.protocol.codec import Object, dumps
 from gateway.store import Store, StoreError
 
@@ -103,7 +103,7 @@ class Door:
                 principal = await tokens.holder_of(self._store, token)
             except StoreError as error:
                 # The cause names local paths, which are not for a caller who is still unknown.
-                logging.getLogger(__name__).error("%s", error)
+                log.error("%s", error)
                 message = "The gateway cannot read its store to check tokens. Its own output has the cause."
                 raise Refusal(503, "unavailable", message, [(b"retry-after", b"5")]) from error
         if _expired(principal):

@@ -1,7 +1,6 @@
 """Checking JWTs against an OIDC issuer's keys. PyJWT and the HTTP client load on first use."""
 
 import asyncio
-import logging
 import math
 import time
 from contextlib import suppress
@@ -11,6 +10,7 @@ from typing import Any
 from gateway.auth.principal import Principal
 from gateway.auth.refusal import InvalidToken, Refusal
 from gateway.auth.settings import OidcSettings, require_secure
+from gateway.diagnostics import log
 from gateway.protocol.codec import Object, dumps, loads
 from gateway.text import shorten, visible
 
@@ -40,10 +40,8 @@ class Issuer:
         return principal
 
     def still_admits(self, principal: Principal) -> bool:
-        settings = self.settings
-        return principal.identity["issuer"] == settings.issuer and principal.roles <= settings.roles_of(
-            principal.groups
-        )
+        same_issuer = principal.identity["issuer"] == self.settings.issuer
+        return same_issuer and principal.roles <= self.settings.roles_of(principal.groups)
 
     async def _claims(self, token: bytes) -> Object:
         import jwt
@@ -112,7 +110,7 @@ class Issuer:
                 keys = await asyncio.wait_for(asyncio.to_thread(_fetch_keys, self.settings), 2 * _FETCH_TIMEOUT)
             except Exception as error:
                 cause = visible(str(error) or type(error).__name__)
-                logging.getLogger(__name__).error("Cannot fetch the keys of %s: %s", self.settings.issuer, cause)
+                log.error("Cannot fetch the keys of %s: %s", self.settings.issuer, cause)
                 self._failed = True
             else:
                 if any(key not in keys for key in self._keys):

@@ -100,8 +100,7 @@ class _Api:
         return held
 
     async def list_grants(self, request: Request) -> list[Object]:
-        groups = (None, *_approver(request).groups)
-        return [asdict(grant) for grant in await self._store.read(grants.standing) if grant.approvers in groups]
+        return [asdict(grant) for grant in await self._store.read(grants.standing)]
 
     async def revoke_grant(self, request: Request) -> Object:
         grant_id, approver = request.path_params["id"], _approver(request)
