@@ -3,6 +3,7 @@
 The wanted type decides what a scalar means, so a server called `no` or `1.10` keeps its name. A field may be a Struct,
 `tuple[T, ...]`, `frozenset[T]`, `dict[str, T]`, `T | None` (the key may be left out), a `Literal`, `str`, `bool`,
 `Location`, or `Annotated[T, parse]`, where `parse` takes the text. `parse` and `__post_init__` refuse with ValueError.
+Unknown keys are errors, except those in a Struct's `ignored_keys`.
 """
 
 import json
@@ -250,7 +251,7 @@ def _struct(node: _Node, kind: Any, name: str, base: Any) -> Any:
     members = _mapping(node, name)
     fields = {field.encode_name: field for field in _fields(kind) if field.type is not Location}
     for key, member in members.items():
-        if key not in fields:
+        if key not in fields and key not in getattr(kind, "ignored_keys", ()):
             raise member.at.error(f"unknown key {quoted(key)}{name and f' in {name}'}. {suggest(key, fields)}")
     values: dict[str, Any] = {field.name: node.at for field in _fields(kind) if field.type is Location}
     for key, field in fields.items():

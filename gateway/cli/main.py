@@ -13,6 +13,7 @@ from gateway.text import visible
 COMMANDS = {
     "demo": ("demo", "Watch Gatepost stop three attacks, in a throwaway folder."),
     "run": ("run", "Protect one server: put this before its command."),
+    "serve": ("serve", "Run the HTTP gateway in front of one or more servers."),
     "review": ("review", "Accept or reject new, changed and flagged definitions."),
     "pins": ("pins", "List, export, import and revoke accepted definitions."),
     "approvals": ("approvals", "List the calls that wait for a person."),
@@ -20,6 +21,8 @@ COMMANDS = {
     "deny": ("approvals", "Refuse a waiting call."),
     "grants": ("grants", "List and revoke timed grants."),
     "log": ("log", "Read, export and verify the audit log."),
+    "token": ("token", "Create, list and revoke tokens for the HTTP gateway."),
+    "login": ("login", "Sign in to a remote server that uses OAuth."),
 }
 
 

@@ -3,22 +3,25 @@
 import asyncio
 import gc
 import os
+from collections.abc import Callable
 from contextlib import AsyncExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from gateway.cli.state import open_state, os_user, run_async
+from gateway.cli.targets import entry_from_flags, header_option
 from gateway.diagnostics import to_stderr
 from gateway.errors import GatepostError
-from gateway.pins import identify, read_lock_file
+from gateway.pins import read_lock_file
 from gateway.policy import load_policy
 from gateway.protocol.messages import as_protocol_error, is_id
-from gateway.relay.context import Server, Services
-from gateway.relay.relay import Relay
+from gateway.relay.context import Services
+from gateway.relay.pool import Pool
+from gateway.relay.servers import ServerEntry, make_server
 from gateway.relay.session import Caller, Session
-from gateway.transport.child import Command
 from gateway.transport.stdio import StdioClient
 from gateway.waiting import first, on_stop_signal
 
@@ -33,37 +36,54 @@ _FINISHING_TIME = 3.0
     "--policy", default="default", show_default=True, help="A preset (default, strict, monitor) or a YAML file."
 )
 @click.option("--locked", type=click.Path(path_type=Path), help="Accept only the definitions in this lock file.")
-@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED)
-def run(name: str | None, policy: str, locked: Path | None, command: tuple[str, ...]) -> None:
+@click.option("--url", help="A remote server, in place of a command.")
+@header_option
+@click.argument("command", nargs=-1, type=click.UNPROCESSED)
+def run(
+    name: str | None,
+    policy: str,
+    locked: Path | None,
+    url: str | None,
+    headers: tuple[str, ...],
+    command: tuple[str, ...],
+) -> None:
     """Protect one server. In your client's config, put `gatepost run --` before the server's command.
 
     \b
-    Example:
+    Examples:
       gatepost run -- npx -y @modelcontextprotocol/server-filesystem ~/notes
+      gatepost run --url https://mcp.example.com/mcp --header 'Authorization: Bearer ${TOKEN}'
     """
     with to_stderr():
-        run_async(_wrap(name, policy, locked, command))
+        run_async(_wrap(name, policy, locked, partial(entry_from_flags, command, url, headers)))
 
 
-async def _wrap(name: str | None, policy_name: str, locked: Path | None, command: tuple[str, ...]) -> None:
+async def _wrap(name: str | None, policy_name: str, locked: Path | None, entry: Callable[[], ServerEntry]) -> None:
     stopping = asyncio.Event()
     on_stop_signal(stopping.set)
     async with AsyncExitStack() as stack:
         try:
-            policy, folder = load_policy(policy_name), Path.cwd()
+            policy, lock_file = load_policy(policy_name), read_lock_file(locked) if locked else None
             limits = policy.limits
-            identity = identify(name, command=command, cwd=folder)
-            child = Command(identity.name, command, os.environ, folder, limits.message_bytes, limits.nesting)
-            server = Server(identity, child.connect, command, str(folder), read_lock_file(locked) if locked else None)
             state = await stack.enter_async_context(open_state())
-            relay = Relay(server, Services(state.store, state.audit, policy))
-            stack.push_async_callback(relay.close)
-            await relay.link.open()
+            server = await make_server(
+                name,
+                entry(),
+                folder=Path.cwd(),
+                environment=os.environ,
+                limits=limits,
+                store=state.store,
+                home=state.home,
+                locked=lock_file,
+            )
+            pool = Pool(server, Services(state.store, state.audit, policy))
+            stack.push_async_callback(pool.close)
+            await pool.start_early()
         except GatepostError as error:
             await _tell_client(error)
             raise
         client = StdioClient(limits.message_bytes, limits.nesting)
-        session = Session(relay, Caller(os_user()), client, limits.open_requests)
+        session = Session(pool, Caller(os_user(), f"user {os_user()}"), client, limits.open_requests)
         await client.start(session.receive)
         gc.freeze()  # what was loaded stays, so later collections need not look at it
         await first(client.ended.wait(), stopping.wait())

@@ -17,6 +17,8 @@ SERVER_INFO = "io.modelcontextprotocol/serverInfo"
 LOG_LEVEL = "io.modelcontextprotocol/logLevel"
 SUBSCRIPTION = "io.modelcontextprotocol/subscriptionId"
 
+LOG_LEVELS = ("debug", "info", "notice", "warning", "error", "critical", "alert", "emergency")
+
 CLIENT_REQUESTS = frozenset(
     {
         *("initialize", "server/discover", "ping", "logging/setLevel", "completion/complete"),

@@ -10,15 +10,21 @@ from gateway.diagnostics import log
 from gateway.errors import GatepostError
 from gateway.policy import Decision
 from gateway.protocol.codec import Object, dumps
-from gateway.protocol.messages import INVALID_PARAMS, ProtocolError, as_protocol_error
+from gateway.protocol.messages import (
+    HEADER_MISMATCH,
+    INVALID_PARAMS,
+    UNSUPPORTED_VERSION,
+    ProtocolError,
+    as_protocol_error,
+)
 from gateway.protocol.revisions import member
 from gateway.relay import results
+from gateway.relay.bridge.upstream import Upstream
 from gateway.relay.call import UNLISTED, Call
 from gateway.relay.catalog import Catalog
 from gateway.relay.checks import judge
 from gateway.relay.context import Server, Services
 from gateway.relay.gate import Gate
-from gateway.relay.link import Link
 from gateway.relay.screen import Screen
 from gateway.relay.session import Exchange
 from gateway.scan.secrets import mask
@@ -27,10 +33,10 @@ from gateway.transport.channel import NotDelivered
 
 
 class Calls:
-    def __init__(self, server: Server, services: Services, link: Link, tools: Catalog, screen: Screen) -> None:
+    def __init__(self, server: Server, services: Services, upstream: Upstream, tools: Catalog, screen: Screen) -> None:
         self._server = server
         self._services = services
-        self._link = link
+        self._upstream = upstream
         self._tools = tools
         self._screen = screen
 
@@ -43,6 +49,8 @@ class Calls:
         )
         try:
             await self._describe(call)
+            if call.entry:
+                exchange.outlet.check_mirrored(call.entry.admission.definition, call.arguments)
             decision = judge(call)
             if (decision.action != "allow" and call.policy.enforce) or _returns_our_state(exchange):
                 return await self._hold(call)
@@ -61,7 +69,7 @@ class Calls:
         except ProtocolError:
             if call.policy.enforce:
                 raise
-            call.generation = self._link.generation
+            call.generation = self._upstream.link.generation
             return
         call.entry, call.generation = listing.entries.get(call.tool), listing.generation
         call.effect = call.entry.effect.of_call(call.arguments) if call.entry else UNLISTED
@@ -130,6 +138,8 @@ class Calls:
             log.error("%s", error)
         else:
             await self._services.audit.record(self._record(call, Decision("deny", rule, str(error)), "deny"))
+        if isinstance(error, ProtocolError) and error.code in (HEADER_MISMATCH, UNSUPPORTED_VERSION):
+            raise error
         return results.refusal(call.exchange, call.id, rule, str(error))
 
     async def _forward(self, call: Call, gate: Gate | None = None) -> Object:
@@ -157,12 +167,12 @@ class Calls:
     async def _send(self, call: Call) -> Object:
         exchange, checked = call.exchange, call.pin
         try:
-            return await self._link.request(exchange.message, exchange, generation=call.generation)
+            return await self._upstream.request(exchange.message, exchange, generation=call.generation)
         except NotDelivered:
             await self._describe(call)
             if call.pin != checked or (call.policy.enforce and call.entry and call.entry.admission.withheld):
                 raise
-            return await self._link.request(exchange.message, exchange, generation=call.generation)
+            return await self._upstream.request(exchange.message, exchange, generation=call.generation)
 
     async def _log_outcome(self, call: Call, outcome: str, details: Object) -> None:
         caller = call.exchange.session.caller.name

@@ -13,8 +13,9 @@ from gateway.protocol import messages
 from gateway.protocol.codec import Object, dumps
 from gateway.protocol.messages import OVER_LIMIT, UPSTREAM_FAILED, ProtocolError
 from gateway.protocol.revisions import Client, member
+from gateway.relay.bridge.upstream import Upstream
 from gateway.relay.context import Server, Services
-from gateway.relay.link import Link
+from gateway.transport.channel import NotDelivered
 from gateway.waiting import Tasks
 
 Send = Callable[[Object], Awaitable[Object]]
@@ -30,10 +31,8 @@ _BUSY_PATIENCE = 0.5
 class ListingRefused(ProtocolError):
     """The server answered a listing with an error, which a client that asked for it should see."""
 
-    def __init__(self, kind: Kind, response: Object) -> None:
-        super().__init__(
-            UPSTREAM_FAILED, f"the server answers `{kind}s/list` with an error, so its {kind}s cannot be checked."
-        )
+    def __init__(self, method: str, response: Object) -> None:
+        super().__init__(UPSTREAM_FAILED, f"the server answers `{method}` with an error.")
         self.upstream_response = response
 
 
@@ -69,7 +68,7 @@ def definitions_of(pages: dict[str | None, Page]) -> list[Object]:
     return [definition for page in pages.values() for definition in page.definitions]
 
 
-async def fetch_pages(send: Send, kind: Kind, first: Object, limits: Limits) -> dict[str | None, Page]:
+async def fetch_pages(send: Send, method: str, key: str, first: Object, limits: Limits) -> dict[str | None, Page]:
     """Every page of a listing, by the cursor that asks for it. `first` is the first request's parameters."""
     pages: dict[str | None, Page] = {}
     cursor: str | None = None
@@ -78,17 +77,15 @@ async def fetch_pages(send: Send, kind: Kind, first: Object, limits: Limits) -> 
         async with asyncio.timeout(limits.listing_timeout):
             while cursor not in pages:
                 params = first if cursor is None else {**first, "cursor": cursor}
-                response = await send(messages.request(f"{kind}s/list", params))
+                response = await send(messages.request(method, params))
                 result = member(response, "result")
                 # An empty cursor is a cursor, but some servers mean "no more" by it, and then start over or fail.
-                if cursor == "" and result.get(f"{kind}s") in (None, pages[None].definitions):
+                if cursor == "" and result.get(key) in (None, pages[None].definitions):
                     return pages
                 if "result" not in response:
-                    raise ListingRefused(kind, response)
-                if not isinstance(listed := result.get(f"{kind}s"), list):
-                    raise ProtocolError(
-                        UPSTREAM_FAILED, f"the server's answer to `{kind}s/list` holds no list of {kind}s."
-                    )
+                    raise ListingRefused(method, response)
+                if not isinstance(listed := result.get(key), list):
+                    raise ProtocolError(UPSTREAM_FAILED, f"the server's answer to `{method}` holds no list of {key}.")
                 named = [item for item in listed if isinstance(item, dict) and isinstance(item.get("name"), str)]
                 pages[cursor] = Page(response, named)
                 count += len(listed) or 1
@@ -96,7 +93,7 @@ async def fetch_pages(send: Send, kind: Kind, first: Object, limits: Limits) -> 
                 if count > limits.tools or size > limits.message_bytes:
                     raise ProtocolError(
                         OVER_LIMIT,
-                        f"the server's listing is over the limit of {limits.tools:,} {kind}s or pages (limits.tools),"
+                        f"the server's listing is over the limit of {limits.tools:,} {key} or pages (limits.tools),"
                         " or too large (limits.message_bytes).",
                     )
                 cursor = result.get("nextCursor")
@@ -111,11 +108,12 @@ async def fetch_pages(send: Send, kind: Kind, first: Object, limits: Limits) -> 
 class Catalog:
     """One server's tools or prompts, for each set of client capabilities that has asked."""
 
-    def __init__(self, kind: Kind, server: Server, services: Services, link: Link, list_as: ListAs) -> None:
+    def __init__(self, kind: Kind, server: Server, services: Services, upstream: Upstream, list_as: ListAs) -> None:
         self.kind = kind
         self._server = server
         self._services = services
-        self._link = link
+        self._upstream = upstream
+        self._link = upstream.link
         self._list_as = list_as
         self._listings: dict[frozenset[str], Listing] = {}
         self._announcements = 0
@@ -168,11 +166,18 @@ class Catalog:
         return listing
 
     async def _fetch(self, client: Client, params: Object) -> Listing:
+        try:
+            return await self._fetch_once(client, params)
+        except NotDelivered:  # a remote server has forgotten the session
+            return await self._fetch_once(client, params)
+
+    async def _fetch_once(self, client: Client, params: Object) -> Listing:
+        await self._upstream.ready(client)
         await self._link.open()
         was_busy = self._link.busy
         generation, announcements, started = self._link.generation, self._announcements, time.monotonic()
-        send = partial(self._link.request, generation=generation)
-        pages = await fetch_pages(send, self.kind, params, self._services.policy.limits)
+        send = partial(self._upstream.request, generation=generation)
+        pages = await fetch_pages(send, f"{self.kind}s/list", f"{self.kind}s", params, self._services.policy.limits)
         known, fingerprint = self._listings.get(client.features), dumps(definitions_of(pages))
         listing = known if known and known.fingerprint == fingerprint else Listing(client, pages, fingerprint)
         now = time.monotonic()
@@ -204,6 +209,9 @@ class Catalog:
             for listing in self._listings.values():
                 await self._judge(listing)
         return before != self._served()
+
+    async def close(self) -> None:
+        await self._tasks.cancel()
 
     def _served(self) -> list[list[str]]:
         return [[item.hash for item in listing.admissions if not item.withheld] for listing in self._listings.values()]

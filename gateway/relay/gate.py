@@ -46,8 +46,7 @@ class Gate:
     def _subject(self, call: Call) -> str:
         session, server = self._exchange.session, call.server
         instance = [server.name, server.identity.target, server.launch, server.folder, session.roots]
-        caller = [session.caller.name, session.caller.identity]
-        return self._services.audit.digest(dumps([caller, instance, call.tool, call.pin], sort=True))
+        return self._services.audit.digest(dumps([session.caller.key, instance, call.tool, call.pin], sort=True))
 
     def _binding(self, call: Call) -> str:
         return self._services.audit.digest(dumps([self._subject(call), call.arguments], sort=True))
@@ -64,8 +63,7 @@ class Gate:
         params = {key: value for key, value in exchange.params.items() if key not in _ROUND_KEYS}
         if handle and handle.question is None and "inputResponses" in exchange.params:
             params["inputResponses"] = answers
-        exchange.params = params | (handle.restore if handle else {})
-        exchange.message = {**exchange.message, "params": exchange.params}
+        exchange.rewrite(params | (handle.restore if handle else {}))
         if handle is None or handle.question is None:
             return handle.call_id if handle else None
         if ours is not None:
@@ -167,7 +165,7 @@ class Gate:
         ended = self._exchange.session.ended
         remaining = self._deadline - asyncio.get_running_loop().time()
         answered = asyncio.ensure_future(self._state_leaves(request_id, "waiting"))
-        await first(answered, ended.wait(), seconds=max(remaining, 0))
+        await first(answered, ended.wait(), self._services.draining.wait(), seconds=max(remaining, 0))
         if ended.is_set():
             raise asyncio.CancelledError
         if not answered.done() or answered.cancelled():

@@ -71,6 +71,10 @@ class Link:
     def busy(self) -> bool:
         return any(pending.method not in _OPEN_ENDED for pending in self._pending.values())
 
+    @property
+    def greeted(self) -> bool:
+        return bool(self._setup)
+
     async def open(self) -> None:
         async with self._opening:
             if self._ready:
@@ -88,7 +92,10 @@ class Link:
         handshake, *rest = self._setup.values()
         try:
             if "result" not in await self._round_trip(handshake, None, self._limits.listing_timeout):
-                raise ProtocolError(UPSTREAM_FAILED, f"`{self._name}` refused the handshake after a restart.")
+                self._setup = {}  # it may have changed eras, which the next request finds out
+                raise ProtocolError(
+                    UPSTREAM_FAILED, f"`{self._name}` refused the handshake after a restart. Try again."
+                )
         except BaseException:
             await channel.close()
             raise
@@ -226,9 +233,10 @@ class Link:
             return
         if SUBSCRIPTION in meta:
             pending = self._waiting(meta[SUBSCRIPTION])
-            if pending is None or pending.exchange is None:
+            if pending is None:
                 return
-            message = {**message, "params": {**params, "_meta": {**meta, SUBSCRIPTION: pending.exchange.id}}}
+            if pending.exchange:
+                message = {**message, "params": {**params, "_meta": {**meta, SUBSCRIPTION: pending.exchange.id}}}
         elif message["method"] == "notifications/progress":
             token = params.get("progressToken")
             if self._shared:

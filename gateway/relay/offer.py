@@ -2,26 +2,27 @@
 
 from gateway.pins import Admission, Kind, PinBook
 from gateway.protocol import messages
+from gateway.protocol.bridging import UNCACHED
 from gateway.protocol.codec import Object, dumps
 from gateway.protocol.messages import INVALID_PARAMS, REFUSED, ProtocolError
 from gateway.protocol.revisions import Client, member
 from gateway.relay import results
+from gateway.relay.bridge.upstream import Upstream
 from gateway.relay.catalog import Catalog, ListAs, ListingRefused, definitions_of
 from gateway.relay.context import Server, Services
-from gateway.relay.link import Link
 from gateway.relay.session import Exchange
 
 
 class Offer:
-    def __init__(self, server: Server, services: Services, link: Link, list_as: ListAs) -> None:
+    def __init__(self, server: Server, services: Services, upstream: Upstream, list_as: ListAs) -> None:
         self._server = server
         self._services = services
-        self._link = link
+        self._upstream = upstream
         self._instructions: list[Object] | None = None
         self._withheld_instructions: list[Admission] = []
         self.catalogs: dict[Kind, Catalog] = {
-            "tool": Catalog("tool", server, services, link, list_as),
-            "prompt": Catalog("prompt", server, services, link, list_as),
+            "tool": Catalog("tool", server, services, upstream, list_as),
+            "prompt": Catalog("prompt", server, services, upstream, list_as),
         }
 
     def withheld(self) -> dict[str, list[Admission]]:
@@ -30,8 +31,12 @@ class Offer:
         found = {f"{kind}s": catalog.withheld() for kind, catalog in self.catalogs.items()}
         return {kind: items for kind, items in {**found, "instructions": self._withheld_instructions}.items() if items}
 
-    async def greeting(self, result: Object) -> Object:
-        """The result of `initialize` or `server/discover`."""
+    async def greeting(self, response: Object) -> Object:
+        """The response to `initialize` or `server/discover`."""
+        result = response.get("result")
+        return {**response, "result": await self._greeting(result)} if isinstance(result, dict) else response
+
+    async def _greeting(self, result: Object) -> Object:
         text = result.get("instructions")
         self._instructions = [{"name": "instructions", "instructions": text}] if text else []
         admitted = await self._admit_instructions()
@@ -72,7 +77,7 @@ class Offer:
                 return results.complete(exchange, _uncached({key: status}, True, exchange.client))
             return error.upstream_response
         page = listing.pages.get(cursor)
-        response = page.response if page else await self._link.request(exchange.message, exchange)
+        response = page.response if page else await self._upstream.request(exchange.message, exchange)
         result = member(response, "result")
         if not result or not self._services.policy.enforce:
             return response
@@ -104,9 +109,13 @@ class Offer:
             changed.add("tool")
         return [f"notifications/{kind}s/list_changed" for kind in sorted(changed)]
 
+    async def close(self) -> None:
+        for catalog in self.catalogs.values():
+            await catalog.close()
+
 
 def _uncached(result: Object, filtered: bool, client: Client | None = None) -> Object:
     """A filtered answer changes with the next review, so no client should keep it."""
     if filtered and ("ttlMs" in result or (client and client.modern)):
-        return {**result, "ttlMs": 0, "cacheScope": "private"}
+        return {**result, **UNCACHED}
     return result

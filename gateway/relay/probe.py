@@ -1,6 +1,5 @@
 """Visiting a server as a client that only lists."""
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -10,20 +9,22 @@ from gateway.protocol import messages
 from gateway.protocol.codec import Object
 from gateway.protocol.messages import METHOD_NOT_FOUND, ProtocolError
 from gateway.protocol.revisions import Client
+from gateway.relay.bridge.upstream import Upstream
 from gateway.relay.catalog import Page, fetch_pages
 from gateway.relay.context import Server
-from gateway.relay.link import Link
 from gateway.relay.session import Exchange
 
 
 class Visitor:
     def __init__(self, server: Server, limits: Limits, client: Client) -> None:
-        self.link = Link(server.name, server.connect, self, limits, shared=False)
+        self.upstream = Upstream(server, self, limits, shared=False)
         self._limits = limits
         self._client = client
 
     async def pages(self, kind: Kind) -> dict[str | None, Page]:
-        return await fetch_pages(self.link.request, kind, self._client.params(), self._limits)
+        return await fetch_pages(
+            self.upstream.request, f"{kind}s/list", f"{kind}s", self._client.params(), self._limits
+        )
 
     def upstream_notified(self, message: Object, exchange: Exchange | None) -> None:
         """A visit is over before news could matter."""
@@ -38,11 +39,7 @@ class Visitor:
 async def visit(server: Server, limits: Limits, client: Client) -> AsyncIterator[Visitor]:
     visitor = Visitor(server, limits, client)
     try:
-        if not client.modern:
-            await asyncio.wait_for(
-                visitor.link.request(messages.request("initialize", client.handshake())), limits.listing_timeout
-            )
-            await visitor.link.notify(messages.notification("notifications/initialized"))
+        await visitor.upstream.ready(client)
         yield visitor
     finally:
-        await visitor.link.close()
+        await visitor.upstream.close()

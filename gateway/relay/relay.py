@@ -8,12 +8,22 @@ from gateway.pins import Kind
 from gateway.protocol import messages
 from gateway.protocol.codec import Object
 from gateway.protocol.messages import INVALID_REQUEST, METHOD_NOT_FOUND, ProtocolError
-from gateway.protocol.revisions import CLIENT_NOTIFICATIONS, CLIENT_REQUESTS, SERVER_REQUESTS, Client, member
+from gateway.protocol.revisions import (
+    CLIENT_NOTIFICATIONS,
+    CLIENT_REQUESTS,
+    LOG_LEVEL,
+    LOG_LEVELS,
+    SERVER_REQUESTS,
+    SUBSCRIPTION,
+    Client,
+    member,
+)
 from gateway.relay import results
+from gateway.relay.bridge.to_legacy import ToLegacy
+from gateway.relay.bridge.upstream import Upstream
 from gateway.relay.calls import Calls
 from gateway.relay.catalog import ListingRefused, definitions_of
 from gateway.relay.context import Server, Services
-from gateway.relay.link import Link
 from gateway.relay.offer import Offer
 from gateway.relay.probe import visit
 from gateway.relay.screen import Screen
@@ -31,27 +41,53 @@ _CHANGED_LISTS: dict[str, Kind] = {
 
 
 class Relay:
-    def __init__(self, server: Server, services: Services, *, shared: bool = False) -> None:
+    def __init__(self, server: Server, services: Services, *, shared: bool) -> None:
         self.server = server
-        self.link = Link(server.name, server.connect, self, services.policy.limits, shared=shared)
+        self.upstream = Upstream(server, self, services.policy.limits, shared=shared)
+        # The server's own answer to `initialize`, before the pins.
+        self.handshake: Object | None = None
         self._shared = shared
         # The one client of a relay that is not shared. It takes whatever belongs to no request.
         self._session: Session | None = None
+        self._open: dict[Exchange, None] = {}
         self._services = services
         self._screen = Screen(server, services)
-        self._offer = Offer(server, services, self.link, self._list_as)
-        self._calls = Calls(server, services, self.link, self._offer.catalogs["tool"], self._screen)
-        self._subscriptions = Subscriptions(self.link)
+        self._offer = Offer(server, services, self.upstream, self._list_as)
+        self._calls = Calls(server, services, self.upstream, self._offer.catalogs["tool"], self._screen)
+        self._subscriptions = Subscriptions(self.upstream)
         self._tasks = Tasks()
         self._tasks.start(self._follow_reviews())
+
+    @property
+    def working(self) -> bool:
+        """Whether ending the server's process now would cost someone an answer."""
+        bridge = self.upstream.bridge
+        parked = isinstance(bridge, ToLegacy) and bridge.parking.occupied
+        return parked or any(exchange.method != "subscriptions/listen" for exchange in self._open)
+
+    @property
+    def in_use(self) -> bool:
+        return bool(self._open) or self.working
+
+    @property
+    def bridged_features(self) -> frozenset[str] | None:
+        return self.upstream.bridge.features if isinstance(self.upstream.bridge, ToLegacy) else None
 
     async def handle(self, exchange: Exchange) -> Object:
         if not self._shared:
             self._session = exchange.session
+        self._open[exchange] = None
+        try:
+            if exchange.method == "initialize":
+                return await self.greet_as(exchange, await self.upstream.initialize(exchange))
+            await self.upstream.ready(exchange.client)
+            return self.upstream.for_client(exchange, await self._route(exchange))
+        finally:
+            del self._open[exchange]
+
+    async def _route(self, exchange: Exchange) -> Object:
         match exchange.method:
-            case "tools/call" if (
-                exchange.params.get("name") == results.STATUS_TOOL["name"] and self._services.policy.enforce
-            ):
+            case "tools/call" if exchange.params.get("name") == results.STATUS_TOOL["name"]:
                 with suppress(ListingRefused):
                     await self._offer.catalogs["tool"].current(exchange.client)
                 return results.text(exchange, results.status(self.server.name, self._offer.withheld()))
@@ -61,8 +97,8 @@ class Relay:
                 response = await self._offer.listing("tool", exchange)
             case "prompts/list":
                 response = await self._offer.listing("prompt", exchange)
-            case "initialize" | "server/discover":
-                response = await self._greet(exchange)
+            case "server/discover":
+                response = await self._offer.greeting(await self.upstream.request(exchange.message, exchange))
             case "subscriptions/listen":
                 response = await self._subscriptions.listen(exchange)
             case method:
@@ -70,19 +106,20 @@ class Relay:
                     await self._offer.require_prompt(exchange.client, exchange.params.get("name"))
                 elif method not in CLIENT_REQUESTS:
                     await self._admit_unknown(method, exchange.session)
-                response = await self.link.request(exchange.message, exchange)
+                response = await self.upstream.request(exchange.message, exchange)
         return self._screen.response(response)
 
-    async def _greet(self, exchange: Exchange) -> Object:
-        response = await self.link.request(exchange.message, exchange)
-        if not isinstance(response.get("result"), dict):
-            return response
-        return {**response, "result": await self._offer.greeting(response["result"])}
+    async def greet_as(self, exchange: Exchange, response: Object) -> Object:
+        """Answer `initialize` with what the server said, to this instance or just before to another."""
+        self._session = exchange.session
+        response = self.upstream.for_client(exchange, response)
+        self.handshake = response if "result" in response else None
+        return self._screen.response(await self._offer.greeting(response))
 
     async def notify(self, session: Session, message: Object) -> None:
         if message["method"] not in CLIENT_NOTIFICATIONS:
             await self._admit_unknown(message["method"], session)
-        await self.link.notify(message)
+        await self.upstream.notify(message)
 
     async def _admit_unknown(self, method: str, session: Session) -> None:
         """Also reached by a known request that lacks an id or is misspelled, either of which a lax server would run."""
@@ -112,12 +149,43 @@ class Relay:
         except ProtocolError as error:
             log.warning("%s", error)
             return
+        params = member(message, "params")
         if exchange and method == ACKNOWLEDGED:
-            self._subscriptions.acknowledge(exchange, member(message, "params"))
-        elif exchange:
+            self._subscriptions.acknowledge(exchange, params)
+        elif method == "notifications/message":
+            self._log(message, exchange)
+        elif exchange and (SUBSCRIPTION in member(params, "_meta") or not self._subscriptions.carries(method)):
             exchange.outlet.send(message)
-        elif self._session:
-            self._session.outlet.send(message)
+        else:
+            self._announce(message)
+
+    def _log(self, message: Object, cause: Exchange | None) -> None:
+        """A stateless client gets the levels that its request asked for, which an older server doesn't know."""
+        if self.bridged_features is None and not self._shared:
+            if recipient := cause or self._likely_cause() or self._session:
+                recipient.outlet.send(message)
+            return
+        level = member(message, "params").get("level")
+        for exchange in [cause] if cause else reversed(self._open):
+            wanted = member(exchange.params, "_meta").get(LOG_LEVEL)
+            if wanted in LOG_LEVELS and level in LOG_LEVELS[LOG_LEVELS.index(wanted) :]:
+                exchange.outlet.send(message)
+                return
+
+    def _announce(self, message: Object) -> None:
+        """Deliver what belongs to no request."""
+        self._subscriptions.announce(message)
+        session = self._session
+        if session and (
+            session.client.version or not (self.upstream.bridge or self._subscriptions.carries(message["method"]))
+        ):
+            session.outlet.send(message)
+
+    def _likely_cause(self) -> Exchange | None:
+        """Over stdio a message doesn't name its request, and an HTTP client may have no stream but that request's."""
+        return next(
+            (item for item in reversed(self._open) if item.method not in ("initialize", "subscriptions/listen")), None
+        )
 
     async def upstream_asked(self, message: Object, exchange: Exchange | None) -> Object:
         session = self._session
@@ -127,7 +195,7 @@ class Relay:
             raise ProtocolError(INVALID_REQUEST, "no client that takes requests is connected")
         if message["method"] not in SERVER_REQUESTS:
             await self._admit_unknown(message["method"], session)
-        return await session.ask(self._screen.message(message), exchange.outlet if exchange else session.outlet)
+        return await session.ask(self._screen.message(message), (exchange or self._likely_cause() or session).outlet)
 
     async def _list_as(self, kind: Kind, client: Client, features: frozenset[str]) -> list[Object]:
         """What a second, short-lived instance lists to a client with other capabilities."""
@@ -144,10 +212,14 @@ class Relay:
                 log.warning("%s", error)
                 continue
             for method in due:
-                self._subscriptions.announce(method)
-                if self._session and self._session.client.version:
-                    self._session.outlet.send(messages.notification(method))
+                self._announce(messages.notification(method))
+
+    async def rest(self) -> None:
+        """End the server's process, unless a request has come meanwhile."""
+        if not self.in_use:
+            await self.upstream.close()
 
     async def close(self) -> None:
         await self._tasks.cancel()
-        await self.link.close()
+        await self._offer.close()
+        await self.upstream.close()

@@ -10,8 +10,8 @@ DECISION = "gatepost/decision"
 STATUS_TOOL: Object = {
     "name": "gatepost_status",
     "description": (
-        "Gatepost, the user's security gateway, is withholding some of this server's definitions until a person"
-        " reviews them. Call this to learn why and what the user can do, if a tool that you expected is missing."
+        "Gatepost, the user's security gateway, is withholding some definitions until a person reviews them, or cannot"
+        " reach a server. Call this to learn why and what the user can do, if a tool that you expected is missing."
     ),
     "inputSchema": {"type": "object", "properties": {}},
     "annotations": {"readOnlyHint": True},

@@ -19,6 +19,8 @@ from gateway.waiting import Tasks
 @dataclass(frozen=True)
 class Caller:
     name: str
+    # Unique where names are not: two issuers may each have an "alex".
+    key: str
     groups: frozenset[str] = frozenset()
     identity: Object | None = None
 
@@ -28,6 +30,8 @@ class Handler(Protocol):
         """The response to a request, whatever its id. Cancelled if the client cancels."""
 
     async def notify(self, session: "Session", message: Object) -> None: ...
+
+    async def leave(self, session: "Session") -> None: ...
 
 
 class Exchange:
@@ -60,6 +64,16 @@ class Exchange:
         # Runs once the response is on its way, with its size: what is logged then adds no latency.
         self.epilogue: Callable[[int], Awaitable[None]] | None = None
         self.task: asyncio.Task[None] | None = None
+
+    def rewrite(self, params: Object) -> None:
+        self.params, self.message = params, {**self.message, "params": params}
+
+    def branch(self, params: Object, method: str | None = None, outlet: Outlet | None = None) -> "Exchange":
+        """A request made to one of several servers, in answering this one."""
+        message = {**self.message, "method": method or self.method, "params": params}
+        branch = Exchange(self.session, message, outlet or self.outlet)
+        branch.client = self.client
+        return branch
 
 
 class Session:
@@ -207,9 +221,10 @@ class Session:
         await self.tasks.cancel()
         for exchange in list(self.open.values()):
             self._finish(exchange, None)
+        await self._handler.leave(self)
 
 
-class _Batch:
+class _Batch(Outlet):
     """Regroups the responses to a batch, whose messages are checked and forwarded singly."""
 
     def __init__(self, outlet: Outlet) -> None:

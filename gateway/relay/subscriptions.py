@@ -2,14 +2,16 @@
 
 import asyncio
 from dataclasses import dataclass
+from typing import Protocol
 
 from gateway.protocol import messages
 from gateway.protocol.codec import Object
 from gateway.protocol.revisions import LIST_FILTERS, SUBSCRIPTION, member
-from gateway.relay.link import Link, Lost
+from gateway.relay.link import Lost
 from gateway.relay.session import Exchange
 
 ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
+_UPDATED = "notifications/resources/updated"
 # A review changes these lists even where the server never would.
 _OWN_FILTERS = ("toolsListChanged", "promptsListChanged")
 
@@ -25,9 +27,13 @@ class _Stream:
     acknowledged: bool = False
 
 
+class Requester(Protocol):
+    async def request(self, message: Object, exchange: Exchange) -> Object: ...
+
+
 class Subscriptions:
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, upstream: Requester) -> None:
+        self._upstream = upstream
         self._streams: dict[Exchange, _Stream] = {}
 
     async def listen(self, exchange: Exchange) -> Object:
@@ -35,7 +41,7 @@ class Subscriptions:
         try:
             while True:
                 try:
-                    response = await self._link.request(exchange.message, exchange)
+                    response = await self._upstream.request(exchange.message, exchange)
                 except Lost:
                     if stream.acknowledged:
                         continue  # to the restarted server; the link paces this
@@ -56,7 +62,21 @@ class Subscriptions:
             agreed = member(params, "notifications") | {name: True for name in _OWN_FILTERS if stream.wanted.get(name)}
             exchange.outlet.send(tagged(exchange, ACKNOWLEDGED, {**params, "notifications": agreed}))
 
-    def announce(self, method: str) -> None:
+    @staticmethod
+    def carries(method: str) -> bool:
+        return method in LIST_FILTERS or method == _UPDATED
+
+    def announce(self, message: Object) -> None:
+        """Put a change on every stream that asked for its kind."""
+        method, params = message["method"], member(message, "params")
         for exchange, stream in self._streams.items():
-            if stream.acknowledged and stream.wanted.get(LIST_FILTERS[method]):
-                exchange.outlet.send(tagged(exchange, method, {}))
+            uris = stream.wanted.get("resourceSubscriptions")
+            is_subscribed = (
+                method == _UPDATED and isinstance(uris, list) and any(_is_under(params.get("uri"), uri) for uri in uris)
+            )
+            if stream.acknowledged and (is_subscribed or stream.wanted.get(LIST_FILTERS.get(method, ""))):
+                exchange.outlet.send(tagged(exchange, method, params))
+
+
+def _is_under(uri: object, subscribed: object) -> bool:
+    return uri == subscribed or str(uri).startswith(f"{subscribed}".rstrip("/") + "/")

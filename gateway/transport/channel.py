@@ -1,5 +1,6 @@
 """What the relay asks of a transport."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
 
@@ -34,11 +35,17 @@ class Channel(Protocol):
 Connector = Callable[[Receiver], Awaitable[Channel]]
 
 
-class Outlet(Protocol):
+class Outlet(ABC):
     """The way back to a client."""
 
+    @abstractmethod
     def send(self, message: Object) -> None:
         """Deliver a notification or a question; dropped if the client has stopped reading."""
 
+    @abstractmethod
     def reply(self, response: Object | list[Object] | None) -> int:
         """End a request, without an answer if it was cancelled. Returns the bytes sent."""
+
+    def check_mirrored(self, tool: Object, arguments: Object) -> None:
+        """Raise `ProtocolError` if the transport carried copies of a call's arguments, and they disagree."""
+        return

@@ -11,6 +11,7 @@ from typing import Any
 
 from gateway.protocol.codec import Object, dumps
 from gateway.protocol.framing import LineReader
+from gateway.transport.channel import Outlet
 
 _BACKLOG_BYTES = 32 << 20
 
@@ -21,7 +22,7 @@ def _is_pipe(descriptor: int) -> bool:
     return sys.platform != "win32" and (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode))
 
 
-class StdioClient(asyncio.Protocol):
+class StdioClient(asyncio.Protocol, Outlet):
     def __init__(self, message_bytes: int, nesting: int) -> None:
         self.ended = asyncio.Event()
         self._lines = LineReader(message_bytes, nesting)

@@ -1,0 +1,93 @@
+"""From a server's entry, in the shape that clients' configs use, to something a relay can connect to."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import ClassVar, Literal
+
+import msgspec
+import re2
+
+from gateway.errors import GatepostError
+from gateway.oauth import OAuthSettings, upstream_auth
+from gateway.pins import LockFile, identify
+from gateway.policy import Limits
+from gateway.relay.context import Server
+from gateway.store import Store
+from gateway.transport.child import Command
+
+
+class ServerEntry(msgspec.Struct, frozen=True, kw_only=True):
+    # What clients keep beside a server's entry for themselves.
+    ignored_keys: ClassVar[tuple[str, ...]] = ("alwaysAllow", "autoApprove", "description", "timeout", "trust")
+
+    command: str | None = None
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    cwd: str | None = None
+    url: str | None = None
+    headers: dict[str, str] = {}
+    type: Literal["stdio", "http", "streamable-http", "streamableHttp", "streamable_http", "sse"] | None = None
+    oauth: OAuthSettings | None = None
+    disabled: bool = False
+
+    def __post_init__(self) -> None:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("give either `command` or `url`.")
+
+    def expanded(self) -> "ServerEntry":
+        """With each `${VAR}` replaced."""
+        secret = self.oauth and self.oauth.client_secret
+        return msgspec.structs.replace(
+            self,
+            command=self.command and expand(self.command),
+            args=tuple(map(expand, self.args)),
+            env={name: expand(value) for name, value in self.env.items()},
+            cwd=self.cwd and os.path.expanduser(expand(self.cwd)),
+            url=self.url and expand(self.url),
+            headers={name: expand(value) for name, value in self.headers.items()},
+            oauth=msgspec.structs.replace(self.oauth, client_secret=expand(secret))
+            if self.oauth and secret
+            else self.oauth,
+        )
+
+
+def expand(text: str) -> str:
+    """Replace `${VAR}`, `${env:VAR}` and `${VAR:-default}`."""
+
+    def value(found: "re2._Match") -> str:
+        name, default = found.group(1), found.group(2)
+        if name.upper().startswith("GATEPOST_"):
+            raise GatepostError(f"${{{name}}} is Gatepost's own, and never reaches a server. Use another name.")
+        if default is None and name not in os.environ:
+            raise GatepostError(f"${{{name}}} is used, but {name} is not set. Set it, or write ${{{name}:-default}}.")
+        return os.environ.get(name) or default or ""
+
+    return str(re2.sub(r"\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}", value, text))
+
+
+async def make_server(
+    name: str | None,
+    entry: ServerEntry,
+    *,
+    folder: Path,
+    environment: Mapping[str, str],
+    limits: Limits,
+    store: Store,
+    home: Path,
+    locked: LockFile | None = None,
+) -> Server:
+    """`environment` is what a child inherits, besides the entry's own."""
+    if entry.url:
+        from gateway.transport.remote import Remote
+
+        identity = identify(name, url=entry.url, cwd=folder)
+        auth = await upstream_auth(store, home, identity, entry.url, entry.oauth)
+        transport: Literal["auto", "sse"] = "sse" if entry.type == "sse" else "auto"
+        remote = Remote(identity.name, entry.url, entry.headers, transport, limits.message_bytes, limits.nesting, auth)
+        return Server(identity, remote.connect, (entry.url, *entry.headers.values()), str(folder), False, locked)
+    folder = folder / (entry.cwd or "")
+    argv = (entry.command or "", *entry.args)
+    identity = identify(name, command=argv, cwd=folder)
+    child = Command(identity.name, argv, {**environment, **entry.env}, folder, limits.message_bytes, limits.nesting)
+    return Server(identity, child.connect, argv, str(folder), True, locked)

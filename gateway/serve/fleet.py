@@ -1,0 +1,98 @@
+"""The servers that are being served, which a reload may change."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from gateway.protocol.codec import Object
+from gateway.protocol.messages import UPSTREAM_FAILED, ProtocolError
+from gateway.relay.context import Services
+from gateway.relay.merged import Merged
+from gateway.relay.pool import Pool
+from gateway.relay.servers import ServerEntry, make_server
+from gateway.relay.session import Exchange, Handler, Session
+from gateway.waiting import Tasks
+
+# What a program needs to start and to find its caches and trust store. No credential belongs here.
+_INHERITED = (
+    *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "TZ", "TMPDIR"),
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
+    *("APPDATA", "LOCALAPPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "PATHEXT", "PROGRAMFILES"),
+    *("SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE"),
+)
+
+
+class Fleet:
+    def __init__(self, services: Services, home: Path, folder: Path) -> None:
+        self.pools: dict[str, Pool] = {}
+        self.merged = Merged(self.pools, services)
+        self._services = services
+        self._home = home
+        self._folder = folder
+        self._entries: dict[str, ServerEntry] = {}
+        self._retired: list[Pool] = []
+        self._tasks = Tasks()
+
+    async def apply(self, entries: Mapping[str, ServerEntry], max_children: int) -> set[str]:
+        """Serve these from now on, all or none. Returns the names that changed; their open calls run to the end."""
+        changed = {
+            name for name in entries.keys() | self._entries.keys() if entries.get(name) != self._entries.get(name)
+        }
+        environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+        services = self._services
+        servers = [
+            await make_server(
+                name,
+                entries[name],
+                folder=self._folder,
+                environment=environment,
+                limits=services.policy.limits,
+                store=services.store,
+                home=self._home,
+            )
+            for name in changed & entries.keys()
+        ]
+        self._retired += [self.pools.pop(name) for name in changed & self.pools.keys()]
+        self.pools.update({server.name: Pool(server, services, max_children) for server in servers})
+        for pool in self.pools.values():
+            pool.max_children = max_children
+        self._entries = dict(entries)
+        return changed
+
+    def handler(self, name: str | None) -> Handler | None:
+        if name is None:
+            return self.merged
+        return _ByName(self.pools, name) if name in self.pools else None
+
+    def tidy(self, idle_timeout: float) -> None:
+        for pool in self.pools.values():
+            pool.rest_idle(idle_timeout)
+        for pool in [pool for pool in self._retired if not pool.busy]:
+            self._retired.remove(pool)
+            self._tasks.start(pool.close())
+
+    async def close(self) -> None:
+        await self.merged.close()
+        await asyncio.gather(*[pool.close() for pool in (*self.pools.values(), *self._retired)], *self._tasks.running)
+
+
+class _ByName:
+    """A session outlives reloads, so it looks its server up for each message."""
+
+    def __init__(self, pools: Mapping[str, Pool], name: str) -> None:
+        self._pools = pools
+        self._name = name
+
+    async def handle(self, exchange: Exchange) -> Object:
+        if (pool := self._pools.get(self._name)) is None:
+            raise ProtocolError(UPSTREAM_FAILED, f"`{self._name}` was removed from the gateway's config.")
+        return await pool.handle(exchange)
+
+    async def notify(self, session: Session, message: Object) -> None:
+        if pool := self._pools.get(self._name):
+            await pool.notify(session, message)
+
+    async def leave(self, session: Session) -> None:
+        if pool := self._pools.get(self._name):
+            await pool.leave(session)

@@ -1,0 +1,181 @@
+"""The running HTTP gateway: its parts put together, kept tidy, reloaded and drained."""
+
+import asyncio
+import socket
+import ssl
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+
+from gateway.audit import AuditLog, Event
+from gateway.auth import Door
+from gateway.diagnostics import log
+from gateway.errors import GatepostError
+from gateway.policy import Policy
+from gateway.relay.context import Services
+from gateway.serve.api import api_routes
+from gateway.serve.config import Config
+from gateway.serve.connections import GuardedProtocol
+from gateway.serve.endpoints import Endpoints
+from gateway.serve.fleet import Fleet
+from gateway.serve.sessions import Connected
+from gateway.store import Store, StoreError, announce
+from gateway.waiting import first
+
+_TICK = 0.25
+
+
+@dataclass(frozen=True)
+class Setup:
+    config: Config
+    policy: Policy
+    # Where relative paths in the config start.
+    folder: Path
+    files: tuple[Path, ...]
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The gateway drains first, and then tells uvicorn to stop."""
+        yield
+
+
+class Gateway:
+    def __init__(self, load: Callable[[], Setup], store: Store, audit: AuditLog, home: Path) -> None:
+        self._load = load
+        self.setup = setup = load()
+        self._stamps = _stamps(setup.files)
+        self._services = services = Services(store, audit, setup.policy)
+        self._fleet = Fleet(services, home, setup.folder)
+        self._connected = Connected(setup.config)
+        self._socket = _listen(setup.config.host, setup.config.port)
+        self.port: int = self._socket.getsockname()[1]
+        routes = [Route("/healthz", _alive), Route("/readyz", self._ready), *api_routes(store, audit, services.queue)]
+        self._door = Door(
+            Endpoints(Starlette(routes=routes), self._fleet, self._connected, services),
+            store,
+            setup.config,
+            host=setup.config.host,
+            port=self.port,
+            tls=setup.config.tls is not None,
+            max_body=setup.policy.limits.message_bytes,
+        )
+        self._server = _Server(self._uvicorn_config())
+
+    def _uvicorn_config(self) -> uvicorn.Config:
+        tls, folder = self.setup.config.tls, self.setup.folder
+        config = uvicorn.Config(
+            self._door,
+            http=GuardedProtocol,
+            ws="none",
+            lifespan="off",
+            interface="asgi3",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            date_header=False,
+            timeout_keep_alive=75,  # longer than proxies keep an idle connection, so that they close it first
+            timeout_graceful_shutdown=2,
+            ssl_certfile=folder / tls.cert if tls else None,
+            ssl_keyfile=folder / tls.key if tls else None,
+        )
+        try:
+            config.load()
+        except (OSError, ssl.SSLError) as error:
+            raise GatepostError(f"Cannot use the TLS certificate and key: {error}. Both must be PEM files.") from error
+        return config
+
+    async def _ready(self, request: Request) -> Response:
+        with suppress(StoreError):
+            await self._services.store.revision("pins")
+            if not self._services.draining.is_set():
+                return PlainTextResponse("ready\n")
+        return PlainTextResponse("not ready\n", 503)
+
+    async def run(self, stopping: asyncio.Event, started: Callable[[], None]) -> None:
+        await self._fleet.apply(self.setup.config.servers, self.setup.config.max_children)
+        serving = asyncio.create_task(self._server.serve([self._socket]))
+        started()
+        try:
+            while not (stopping.is_set() or serving.done()):
+                await self._tick()
+                await first(stopping.wait(), seconds=_TICK)
+            await self._drain()
+        finally:
+            self._server.should_exit = True
+            await self._connected.close()
+            await asyncio.gather(serving, self._fleet.close())
+
+    async def _tick(self) -> None:
+        self._connected.tidy()
+        self._fleet.tidy(self.setup.config.idle_timeout)
+        with suppress(StoreError):  # the door lets nobody in meanwhile, and the next tick looks again
+            self._connected.expel(await self._door.revoked(self._connected.principals()))
+        if (stamps := _stamps(self.setup.files)) != self._stamps:
+            # An editor may be halfway through writing; a policy cut short could be valid, and laxer.
+            await asyncio.sleep(_TICK)
+            if stamps == _stamps(self.setup.files):
+                self._stamps = stamps
+                await self._reload()
+
+    async def _reload(self) -> None:
+        try:
+            setup = self._load()
+            details = {"policy": setup.policy.digest, "servers": sorted(setup.config.servers)}
+            await self._services.audit.record(Event("config", "reloaded", details=details))
+            changed = await self._fleet.apply(setup.config.servers, setup.config.max_children)
+        except GatepostError as error:
+            log.error("not reloaded; the old config and policy stay in force: %s", error)
+            return
+        old, new = self.setup.config, setup.config
+        if (old.host, old.port, old.tls) != (new.host, new.port, new.tls):
+            log.warning("host, port and tls take effect at the next start")
+        if setup.files != self.setup.files:
+            self._stamps = _stamps(setup.files)
+        self.setup, self._services.policy = setup, setup.policy
+        self._door.settings = self._connected.config = new
+        with suppress(StoreError):  # so that relays judge their listings under the new policy, and tell their clients
+            await self._services.store.write(lambda tx: announce(tx, "pins"))
+        if changed:
+            sessions = [one.session for one in self._connected.sessions.values() if one.server in (None, *changed)]
+            self._fleet.merged.announce(sessions)
+        log.info("reloaded the config and policy")
+
+    async def _drain(self) -> None:
+        """New requests get 503, held calls return, and forwarded ones may finish."""
+        self._services.draining.set()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self.setup.config.drain_timeout):
+                while self._connected.working:  # noqa: ASYNC110
+                    await asyncio.sleep(0.02)
+
+
+async def _alive(request: Request) -> Response:
+    return PlainTextResponse("ok\n")
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except (OSError, OverflowError) as error:
+        raise GatepostError(f"Cannot listen on {host} port {port}: {error}. Choose another with --port.") from error
+
+
+def _stamps(files: tuple[Path, ...]) -> list[object]:
+    stamps: list[object] = []
+    for file in files:
+        with suppress(OSError):
+            status = file.stat()
+            stamps.append((file, status.st_mtime_ns, status.st_size, status.st_ino))
+    return stamps

@@ -1,0 +1,74 @@
+"""/mcp: every server at one endpoint."""
+
+import json
+
+import pytest
+
+from tests.support.served import HttpClient
+from tests.support.wire import MODERN, POISONED, READ, ScriptedServer, decision_of, text_of, tool
+
+ERAS = ["2025-11-25", MODERN]
+
+
+def resources(*uris, templates=()):
+    return {
+        "resources/list": {"resources": [{"name": uri, "uri": uri} for uri in uris]},
+        "resources/templates/list": {"resourceTemplates": [{"name": text, "uriTemplate": text} for text in templates]},
+    }
+
+
+@pytest.mark.parametrize("version", ERAS)
+def test_tools_prompts_and_resources_go_to_their_server(tmp_path, serve, version):
+    long_names = ["get_" + "x" * 70 + end for end in "ab"]
+    old = ScriptedServer(
+        tmp_path, "old", page_size=2, prompts=[{"name": "plan"}], results=resources("a://1", "both://1")
+    )
+    new = ScriptedServer(
+        tmp_path, "new", modern=True, tools=[*(tool(name, "Get it.") for name in long_names), POISONED]
+    )
+    new.change(results=resources("both://1", templates=["b://{id}"]), greeting={"instructions": "Be brief."})
+    gateway = serve(old, new)
+    client = HttpClient(f"{gateway.url}/mcp", gateway.token, version)
+    greeting = client.request("server/discover") if version == MODERN else client.greeting
+    assert "Be brief." in greeting["result"]["instructions"]
+
+    names = client.tool_names()
+    assert names[2:] == ["old__read_note", "old__write_file", "old__delete_note", "gatepost_status"]
+    assert [len(name) for name in names[:2]] == [64, 64]
+    assert [json.loads(text_of(client.call(name)))["name"] for name in names[:2]] == long_names
+    assert decision_of(client.call("new__add"))["rule"] == "withheld"
+    assert decision_of(client.call("old__delete_note"))["state"] == "waiting"
+    assert client.call("read_note")["error"]["code"] == -32602
+    assert "gatepost review new" in text_of(client.call("gatepost_status"))
+    assert client.request("prompts/get", {"name": "old__plan"})["result"]["got"]["name"] == "plan"
+
+    uris = [item["uri"] for item in client.request("resources/list")["result"]["resources"]]
+    assert uris == ["gatepost://new/both://1", "a://1", "gatepost://old/both://1"]
+    for uri in (*uris, "b://7"):
+        assert "result" in client.request("resources/read", {"uri": uri})
+    assert "error" in client.request("resources/read", {"uri": "both://1"})
+    read = [[entry["params"]["uri"] for entry in server.received("resources/read")] for server in (old, new)]
+    assert read == [["a://1", "both://1"], ["both://1", "b://7"]]
+
+
+@pytest.mark.parametrize("version", ERAS)
+def test_failing_and_hanging_servers_cost_only_their_own_tools(tmp_path, serve, version):
+    good = ScriptedServer(tmp_path, "good", tools=[READ])
+    hanging = ScriptedServer(tmp_path, "hanging", ignores=["initialize", "server/discover"])
+    gateway = serve(good, hanging, entries={"broken": {"command": "no-such-server"}})
+    client = HttpClient(f"{gateway.url}/mcp", gateway.token, version)
+    listing = client.request("tools/list")["result"]
+    assert [item["name"] for item in listing["tools"]] == ["good__read_note", "gatepost_status"]
+    assert listing["_meta"]["gatepost/unavailable"].keys() == {"broken", "hanging"}
+    assert "command not found" in text_of(client.call("gatepost_status"))
+    assert "isError" not in client.call("good__read_note")["result"]
+
+
+def test_one_listen_stream_carries_every_servers_changes(tmp_path, serve):
+    gateway = serve(ScriptedServer(tmp_path, "a"), ScriptedServer(tmp_path, "b"))
+    client = HttpClient(f"{gateway.url}/mcp", gateway.token, MODERN)
+    with client.stream("subscriptions/listen", {"notifications": {"toolsListChanged": True}}) as news:
+        assert next(news)["params"]["notifications"] == {"toolsListChanged": True}
+        for name in ("a__read_note", "b__read_note"):
+            client.call(name, {"do": "announce"})
+            assert next(news)["method"] == "notifications/tools/list_changed"

@@ -1,0 +1,173 @@
+"""Sessions, isolation between callers, and the number of children."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+from tests.support.served import HttpClient, new_token
+from tests.support.terminal import gatepost, gatepost_json
+from tests.support.wire import MODERN, PREFIX, READ, eventually, text_of, waiting_calls
+
+ERAS = ["2025-11-25", MODERN]
+
+
+def connect(gateway, version="2025-11-25", token=None, **options):
+    return HttpClient(f"{gateway.url}/servers/notes/mcp", token or gateway.token, version, **options)
+
+
+def alive(server):
+    return [pids[0] for pids in server.starts() if psutil.pid_exists(pids[0])]
+
+
+def test_session_statuses(server, serve):
+    gateway = serve(server)
+    client = connect(gateway)
+    session = client.http.headers["Mcp-Session-Id"]
+    ping = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
+
+    def status(url=client.url, body=ping, **headers):
+        return client.http.post(
+            url, json=body, headers={key.replace("_", "-"): value for key, value in headers.items()}
+        ).status_code
+
+    assert status() == 200
+    assert status(Mcp_Session_Id="unknown") == 404
+    assert status(Authorization=f"Bearer {new_token('other')}") == 404
+    assert status(f"{gateway.url}/mcp") == 404
+    assert status(f"{gateway.url}/servers/nothing/mcp") == 404
+    assert status(MCP_Protocol_Version="1999-01-01") == 400
+    assert status(Mcp_Method="tools/list") == 400
+    assert status(Content_Type="text/plain") == 415
+    assert status(body={"id": 1}) == 400
+    assert client.http.put(client.url).status_code == 405
+    del client.http.headers["Mcp-Session-Id"]
+    assert status() == 400
+    assert client.http.delete(client.url, headers={"Mcp-Session-Id": session}).status_code == 200
+    assert status(Mcp_Session_Id=session) == 404
+    assert eventually(lambda: not alive(server))
+
+
+def test_headers_must_agree_with_the_body(server, serve):
+    schema = {"type": "object", "properties": {"region": {"type": "string", "x-mcp-header": "Region"}}}
+    server.change(tools=[{**READ, "inputSchema": schema}])
+    client = connect(serve(server), MODERN)
+
+    def post(*headers):
+        request = client.prepare("tools/call", {"name": "read_note", "arguments": {"region": "north"}})
+        others = [item for item in request["headers"].items() if item[0] not in dict(headers)]
+        response = client.http.post(client.url, json=request["json"], headers=[*others, *headers])
+        return response.status_code, response.json().get("error", {}).get("code")
+
+    north = ("Mcp-Param-Region", "north")
+    for wrong in (
+        [],
+        [("Mcp-Param-Region", "south")],
+        [north, north],
+        [north, ("Mcp-Name", "x")],
+        [north, ("Mcp-Method", "ping")],
+    ):
+        assert post(*wrong) == (400, -32020)
+    assert not server.calls()
+    assert post(north) == (200, None)
+
+
+@pytest.mark.parametrize("version", ERAS)
+def test_callers_with_the_same_ids_get_their_own_results(server, serve, version):
+    gateway = serve(server)
+    clients = [connect(gateway, version, token) for token in (gateway.token, gateway.token, new_token("other"))]
+
+    def work(number):
+        with clients[number].stream(
+            "tools/call",
+            {"name": "read_note", "arguments": {"do": "progress", "say": str(number)}, "_meta": {"progressToken": 1}},
+        ) as incoming:
+            assert next(incoming)["params"] == {"progressToken": 1, "progress": 1, "message": str(number)}
+        return [json.loads(text_of(clients[number].call("read_note", {"who": number})))["arguments"] for _ in range(30)]
+
+    with ThreadPoolExecutor(3) as threads:
+        assert list(threads.map(work, range(3))) == [[{"who": number}] * 30 for number in range(3)]
+    assert len(server.starts()) == (2 if version == MODERN else 3)
+
+
+def test_sessions_cost_no_child_until_they_ask_and_children_are_capped(server, serve):
+    gateway = serve(server, max_children=2)
+    clients = [connect(gateway) for _ in range(6)]
+    assert len(server.starts()) == 1
+    assert all("isError" not in client.call("read_note")["result"] for client in clients * 2)
+    assert eventually(lambda: len(alive(server)) <= 2)
+    assert "max_children" in connect(gateway, token=new_token("other")).call("read_note")["error"]["message"]
+
+
+@pytest.mark.parametrize("version", ERAS)
+def test_idle_child_is_ended_and_comes_back(server, serve, version):
+    client = connect(serve(server, idle_timeout="1s"), version)
+    client.call("read_note")
+    eventually(lambda: client.request("ping") and not alive(server) if version != MODERN else not alive(server))
+    assert "isError" not in client.call("read_note")["result"]
+
+
+def test_sessions_are_limited(server, serve):
+    gateway = serve(server, max_sessions_per_principal=1, max_sessions=2)
+    connect(gateway)
+    assert "max_sessions_per_principal" in connect(gateway).greeting["error"]["message"]
+    connect(gateway, token=new_token("second"))
+    assert "(max_sessions)" in connect(gateway, token=new_token("third")).greeting["error"]["message"]
+
+
+@pytest.mark.parametrize("version", ERAS)
+def test_revocation_ends_open_streams(server, serve, version):
+    client = connect(serve(server), version, new_token("doomed"))
+    listen = ("subscriptions/listen", {"notifications": {}}) if version == MODERN else ()
+    with client.stream(*listen) as incoming:
+        gatepost("token", "revoke", "doomed")
+        assert not [message for message in incoming if "method" not in message]
+    assert client.post(id=1, method="ping").status_code == 401
+
+
+def test_stateless_disconnect_cancels_a_held_call(server, serve):
+    client = connect(serve(server, policy="approvals: {wait: 30s}"), MODERN)
+    with pytest.raises(Exception, match="timed out"):
+        client.http.post(client.url, **client.prepare("tools/call", {"name": "delete_note"}), timeout=1.5)
+    assert eventually(lambda: gatepost_json("log", "--decision", "cancelled"))
+    assert not gatepost_json("approvals")
+
+
+def test_disconnect_in_a_session_cancels_nothing(server, serve):
+    client = connect(serve(server, policy="approvals: {wait: 30s}"), capabilities={"elicitation": {}})
+    with client.stream("tools/call", {"name": "delete_note"}) as incoming:
+        question = next(incoming)
+    waiting_calls()
+    client.post(id=question["id"], result={"action": "accept", "content": {"approve": True}})
+    assert eventually(server.calls)
+
+
+def test_tasks_belong_to_their_principal(server, serve):
+    server.change(results={"tasks/list": {"tasks": [{"taskId": "t1"}, {"taskId": "t2"}]}})
+    gateway = serve(server)
+    owner, other = connect(gateway), connect(gateway, token=new_token("other"))
+    owner.call("read_note", {"do": "result", "result": {"task": {"taskId": "t1"}}})
+    assert "result" in owner.request("tasks/get", {"taskId": "t1"})
+    assert other.request("tasks/get", {"taskId": "t1"})["error"]["code"] == -32602
+    assert [client.request("tasks/list")["result"]["tasks"] for client in (owner, other)] == [[{"taskId": "t1"}], []]
+
+
+def test_changes_reach_only_their_own_callers_streams(server, serve):
+    gateway = serve(server)
+    mine, other = connect(gateway, MODERN), connect(gateway, MODERN, new_token("other"))
+    wanted = {"notifications": {"toolsListChanged": True, "resourceSubscriptions": ["note://1"]}}
+    updated = json.dumps([{"method": "notifications/resources/updated", "params": {"uri": "note://1"}}])
+    with (
+        mine.stream("subscriptions/listen", wanted) as my_news,
+        other.stream("subscriptions/listen", wanted) as other_news,
+    ):
+        assert (
+            next(my_news)["params"]["notifications"]
+            == next(other_news)["params"]["notifications"]
+            == wanted["notifications"]
+        )
+        mine.call("read_note", {"emit": updated})
+        other.call("read_note", {"do": "announce"})
+        assert next(my_news)["params"] == {"uri": "note://1", "_meta": {PREFIX + "subscriptionId": 1}}
+        assert next(other_news)["method"] == "notifications/tools/list_changed"
