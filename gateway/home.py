@@ -1,4 +1,4 @@
-"""The state folder."""
+"""The state folder, and the key files in it."""
 
 import os
 import tempfile
@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from gateway.errors import GatepostError
+
+_KEY_BYTES = 32
 
 
 def state_folder() -> Path:
@@ -41,3 +43,24 @@ def create_once(path: Path, fill: Callable[[Path], object]) -> None:
     finally:
         os.close(descriptor)
         os.unlink(name)
+
+
+def secret(path: Path) -> bytes:
+    """The random key in this file, which is made on first use."""
+    return read_key(path, create=lambda: os.urandom(_KEY_BYTES))
+
+
+def read_key(path: Path, create: Callable[[], bytes] | None = None) -> bytes:
+    try:
+        if create:
+            create_once(path, lambda new: new.write_text(create().hex() + "\n", encoding="utf-8"))
+        key = bytes.fromhex(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise GatepostError(
+            f"Cannot use the key file {path}: {error.strerror}. Check its permissions and its disk's free space."
+        ) from error
+    except ValueError:
+        key = b""
+    if len(key) != _KEY_BYTES:
+        raise GatepostError(f"The key file {path} is damaged: it is not 64 hex digits. Restore it from a backup.")
+    return key

@@ -14,8 +14,9 @@ import msgspec
 
 from gateway.audit.blocks import index_block
 from gateway.audit.checkpoint import Checkpoint
-from gateway.audit.keys import DIGEST_KEY, SigningKey, secret
+from gateway.audit.keys import DIGEST_KEY, SigningKey
 from gateway.audit.record import BLOCK, CHECKPOINT, COLUMNS, GENESIS, VERSION, Record, label, needs_checkpoint
+from gateway.home import secret
 from gateway.protocol.codec import dumps
 from gateway.store import Store, Transaction
 

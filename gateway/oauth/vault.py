@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from gateway.audit.keys import secret
+from gateway.home import secret
 from gateway.oauth.profile import Profile
 from gateway.pins import ServerIdentity
 from gateway.store import Store, Transaction

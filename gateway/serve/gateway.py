@@ -143,6 +143,7 @@ class Gateway:
             self._stamps = _stamps(setup.files)
         self.setup, self._services.policy = setup, setup.policy
         self._door.settings = self._connected.config = new
+        self._door.max_body = setup.policy.limits.message_bytes
         with suppress(StoreError):  # so that relays judge their listings under the new policy, and tell their clients
             await self._services.store.write(lambda tx: announce(tx, "pins"))
         if changed:

@@ -76,7 +76,9 @@ class Connected:
             self._closing.start(ending.session.close())
 
     def principals(self) -> set[Principal]:
-        return {one.principal for one in self.sessions.values()} | {who for who, _ in self.streams.values()}
+        """Those whose credential could still be revoked. One that merely ran out may finish its calls, and be renewed."""
+        known = {one.principal for one in self.sessions.values()} | {who for who, _ in self.streams.values()}
+        return {principal for principal in known if principal.expires is None or principal.expires > time.time() + 1}
 
     def expel(self, principals: Iterable[Principal]) -> None:
         keys = {principal.key for principal in principals}

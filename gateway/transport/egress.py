@@ -20,7 +20,8 @@ Resolver = Callable[[str, int], Awaitable[Sequence[str]]]
 
 _CONNECT_SECONDS = 10
 _MAX_REDIRECTS = 5
-_LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=64)
+# Common servers close an idle connection after 2 to 5 s. A call that raced that close could not be sent again.
+_LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=64, keepalive_expiry=1.5)
 _GLOBAL_UNICAST = ipaddress.ip_network("2000::/3")
 _NAT64 = ipaddress.ip_network("64:ff9b::/96")
 # `is_global` passes these in some Python versions. The last is Azure's host agent.
