@@ -86,7 +86,7 @@ def assert_whole_visit(seen, kind, folder, note):
 
     names = read["result"]["structuredContent"]["result"]
     assert note in names
-    assert read["progress"] == [[count, len(names), name] for count, name in enumerate(names, 1)]
+    assert read["progress"] == [[count, len(names), name] for count, name in enumerate(names, 1)], read
 
     assert summary["result"]["content"][0]["text"] == "A sampled reply."
     [sampling] = summary["samplings"]

@@ -2,7 +2,7 @@
 const [packages, transport, endpoint, token, note] = process.argv.slice(2);
 const load = require("node:module").createRequire(`${packages}/`);
 const sdk = (path) => load(`@modelcontextprotocol/sdk/${path}.js`);
-const { CreateMessageRequestSchema, ElicitRequestSchema } = sdk("types");
+const { CreateMessageRequestSchema, ElicitRequestSchema, ProgressNotificationSchema } = sdk("types");
 
 const capabilities = { elicitation: {}, sampling: {} };
 const client = new (sdk("client/index").Client)({ name: "typescript", version: "1" }, { capabilities });
@@ -19,11 +19,14 @@ client.setRequestHandler(CreateMessageRequestSchema, ({ params }) => {
   seen.samplings.push(params);
   return { role: "assistant", model: "example", content: { type: "text", text: "A sampled reply." } };
 });
+// Not `onprogress`: the SDK drops that callback before it handles progress that was read together with the result.
+client.setNotificationHandler(ProgressNotificationSchema, ({ params }) => {
+  if (params.progressToken === "list_notes") seen.progress.push([params.progress, params.total, params.message]);
+});
 
 async function call(name, parameters) {
   seen = { confirmations: [], questions: [], samplings: [], progress: [] };
-  const onprogress = ({ progress, total, message }) => seen.progress.push([progress, total, message]);
-  const result = await client.callTool({ name, arguments: parameters }, undefined, { onprogress, timeout: 30000 });
+  const result = await client.callTool({ name, arguments: parameters, _meta: { progressToken: name } });
   return { result, ...seen };
 }
 
