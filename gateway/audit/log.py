@@ -12,6 +12,7 @@ from typing import Any
 
 import msgspec
 
+from gateway.audit.batching import Batcher
 from gateway.audit.blocks import index_block
 from gateway.audit.checkpoint import Checkpoint
 from gateway.audit.keys import DIGEST_KEY, SigningKey
@@ -45,6 +46,7 @@ class AuditLog:
         self._home = home
         self._writer = label(f"{socket.gethostname()}:{os.getpid()}")
         self._wrote = False
+        self._batcher = Batcher(self._commit)
 
     @cached_property
     def _key(self) -> SigningKey:
@@ -54,10 +56,15 @@ class AuditLog:
     def _digester(self) -> hmac.HMAC:
         return hmac.new(secret(self._home / DIGEST_KEY), digestmod="sha256")
 
-    def append(self, tx: Transaction, event: Event) -> int:
-        """Add a record inside the caller's `store.write`, and return its `seq`."""
+    def append(self, tx: Transaction, *events: Event) -> None:
+        """Add records inside the caller's `store.write`."""
         # The head is read each time: other processes append too, and this transaction may yet roll back.
         seq, previous_time, previous, _ = tx.execute(_HEAD).fetchone() or _EMPTY
+        for event in events:
+            head = self._append_after(tx, event, seq, previous_time, previous)
+            seq, previous_time, previous = head.seq, head.time, head.hash
+
+    def _append_after(self, tx: Transaction, event: Event, seq: int, previous_time: float, previous: str) -> Record:
         record = Record(
             seq + 1,
             VERSION,
@@ -76,15 +83,25 @@ class AuditLog:
         )
         record.hash = record.computed_hash()
         _insert(tx, record)
-        if needs_checkpoint(record, previous_time, event.details):
-            self._append_checkpoint(tx, record.seq, record.hash, record.time)
         self._wrote = True
-        return record.seq
+        if needs_checkpoint(record, previous_time, event.details):
+            return self._append_checkpoint(tx, record.seq, record.hash, record.time)
+        return record
 
-    async def record(self, event: Event, *, durable: bool = False) -> int:
-        """Append in a transaction of its own."""
+    async def record(self, event: Event, *, durable: bool = False) -> None:
+        """Returns once the event is committed."""
+        if durable:
+            await self._commit([event], durable=True)
+        else:
+            await self._batcher.write(event)
+
+    def record_soon(self, event: Event) -> None:
+        """For what has happened already, and so cannot be refused if the log fails."""
+        self._batcher.write_soon(event)
+
+    async def _commit(self, events: list[Event], *, durable: bool = False) -> None:
         _ = self._key  # The first use is slow, and other processes should not wait on the lock for it.
-        return await self._store.write(lambda tx: self.append(tx, event), durable=durable)
+        await self._store.write(lambda tx: self.append(tx, *events), durable=durable)
 
     def digest(self, data: bytes) -> str:
         """A keyed hash, so that a reader of the log cannot test guesses at a masked secret."""
@@ -98,9 +115,10 @@ class AuditLog:
 
     async def close(self) -> None:
         """Sign what is still unsigned. If that fails, the next checkpoint of any process covers it."""
-        if self._wrote:
-            self._wrote = False
-            with suppress(Exception):
+        with suppress(Exception):
+            await asyncio.wait_for(self._batcher.flush(), CLOSE_PATIENCE)
+            if self._wrote:
+                self._wrote = False
                 await asyncio.wait_for(self._store.write(self._sign_head), CLOSE_PATIENCE)
 
     def _sign_head(self, tx: Transaction) -> None:
@@ -108,8 +126,10 @@ class AuditLog:
         if kind != CHECKPOINT:
             self._append_checkpoint(tx, seq, head, _now())
 
-    def _append_checkpoint(self, tx: Transaction, seq: int, head: str, now: float) -> None:
-        _insert(tx, Checkpoint.signed(self._key, seq, head, now, self._writer).to_record(now))
+    def _append_checkpoint(self, tx: Transaction, seq: int, head: str, now: float) -> Record:
+        record = Checkpoint.signed(self._key, seq, head, now, self._writer).to_record(now)
+        _insert(tx, record)
+        return record
 
 
 def _now() -> float:

@@ -11,6 +11,8 @@ ROLES: tuple[Role, ...] = get_args(Role)
 # By a path's first segment. An admin has every role, and a path that is not listed is for admins only.
 _ROUTE_ROLES: dict[str, Role] = {
     "mcp": "client",
+    "sse": "client",
+    "messages": "client",
     "servers": "client",
     "api": "approver",
     "metrics": "auditor",

@@ -106,11 +106,15 @@ async def _serve(load: Callable[[], Setup]) -> None:
     on_stop_signal(stopping.set)
     async with open_state() as state:
         gateway = Gateway(load, state.store, state.audit, state.home)
-        token = None
-        if gateway.setup.config.oidc is None and not await tokens.has_tokens(state.store):
-            token = await tokens.create_token(state.store, state.audit, "first-client", "client", by=os_user())
-        gc.freeze()  # what was loaded stays, so later collections need not look at it
-        await gateway.run(stopping, lambda: _welcome(gateway.setup.config, gateway.port, token))
+
+        async def started() -> None:
+            token = None
+            if gateway.setup.config.oidc is None and not await tokens.has_tokens(state.store):
+                token = await tokens.create_token(state.store, state.audit, "first-client", "client", by=os_user())
+            _welcome(gateway.setup.config, gateway.port, token)
+            gc.freeze()  # what was loaded stays, so later collections need not look at it
+
+        await gateway.run(stopping, started)
 
 
 def _welcome(config: Config, port: int, token: str | None) -> None:

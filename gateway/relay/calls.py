@@ -104,7 +104,7 @@ class Calls:
                 if question := await gate.ask(call):
                     return question
                 if not await gate.wait(call.id):
-                    await self._log_outcome(call, "waiting", {})
+                    self._log_outcome(call, "waiting", {})
                     return results.waiting(exchange, call.id, decision.rule, decision.reason)
         except asyncio.CancelledError:
             await gate.abandon()
@@ -146,8 +146,8 @@ class Calls:
         exchange, started = call.exchange, time.perf_counter()
         outcome, details = "cancelled", dict[str, object]()
 
-        async def log_outcome(size: int) -> None:
-            await self._log_outcome(call, outcome, {**details, "ms": round((ended - started) * 1000, 2), "bytes": size})
+        def log_outcome(size: int) -> None:
+            self._log_outcome(call, outcome, {**details, "ms": round((ended - started) * 1000, 2), "bytes": size})
 
         exchange.epilogue = log_outcome
         try:
@@ -174,9 +174,9 @@ class Calls:
                 raise
             return await self._upstream.request(exchange.message, exchange, generation=call.generation)
 
-    async def _log_outcome(self, call: Call, outcome: str, details: Object) -> None:
+    def _log_outcome(self, call: Call, outcome: str, details: Object) -> None:
         caller = call.exchange.session.caller.name
-        await self._services.audit.record(
+        self._services.audit.record_soon(
             Event("outcome", outcome, call.server.name, call.tool, caller, call.id, details)
         )
 

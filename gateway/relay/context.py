@@ -1,6 +1,5 @@
 """What every relay in a process shares, and what it knows of its server."""
 
-import asyncio
 from dataclasses import dataclass
 
 from gateway.approvals import Queue
@@ -17,8 +16,6 @@ class Services:
         self.store = store
         self.audit = audit
         self.policy = policy
-        # Set when the gateway is about to stop: held calls then return, and their requests stay open.
-        self.draining = asyncio.Event()
         self.queue = Queue(store, audit)
         self.pin_changes = Watcher(store, "pins", interval=0.25)
         self._books: dict[ServerIdentity, tuple[Policy, PinBook]] = {}

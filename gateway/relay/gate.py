@@ -165,10 +165,10 @@ class Gate:
         ended = self._exchange.session.ended
         remaining = self._deadline - asyncio.get_running_loop().time()
         answered = asyncio.ensure_future(self._state_leaves(request_id, "waiting"))
-        await first(answered, ended.wait(), self._services.draining.wait(), seconds=max(remaining, 0))
+        await first(answered, ended.wait(), self._exchange.released.wait(), seconds=max(remaining, 0))
         if ended.is_set():
             raise asyncio.CancelledError
-        if not answered.done() or answered.cancelled():
+        if self._exchange.released.is_set() or not answered.done() or answered.cancelled():
             return False
         answered.result()
         return True

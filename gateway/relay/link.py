@@ -55,6 +55,7 @@ class Link:
         self._channel: Channel | None = None
         self._ready = False
         self._closing = False
+        self._finished = False
         self._opening = asyncio.Lock()
         self._ids = itertools.count(1)
         self._pending: dict[int, _Pending] = {}
@@ -81,6 +82,8 @@ class Link:
                 return
             if (delay := self._restart_at - time.monotonic()) > 0:
                 await asyncio.sleep(delay)
+            if self._finished:
+                raise ProtocolError(UPSTREAM_FAILED, f"this instance of `{self._name}` has been ended.")
             self._closing = False
             self._opened_at = time.monotonic()
             self._channel = self._channel or await self._connect(self)
@@ -291,8 +294,9 @@ class Link:
         if self._setup and self._crashes <= _UNASKED_RESTARTS:
             self._tasks.start(self.open())
 
-    async def close(self) -> None:
-        """End the connection. Another request would open a new one."""
+    async def close(self, *, for_good: bool = False) -> None:
+        """End the connection. Unless it is `for_good`, another request opens a new one."""
+        self._finished |= for_good
         self._closing, self._ready = True, False
         await self._tasks.cancel()
         async with self._opening:

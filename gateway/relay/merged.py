@@ -19,7 +19,7 @@ from gateway.relay.context import Services
 from gateway.relay.fanout import PATIENCE, Answers, Fanout
 from gateway.relay.pool import Pool
 from gateway.relay.session import Exchange, Session
-from gateway.relay.subscriptions import ACKNOWLEDGED, tagged
+from gateway.relay.subscriptions import ACKNOWLEDGED, closure, tagged
 from gateway.transport.channel import Outlet
 from gateway.waiting import Tasks, first
 
@@ -192,15 +192,22 @@ class Merged:
             exchange.outlet.send(tagged(exchange, ACKNOWLEDGED, {"notifications": granted}))
             stream.is_open = True
             self._listeners.add(exchange)
-            return await asyncio.Future[Object]()
+            await exchange.released.wait()
+            return closure(exchange)
         finally:
             self._listeners.discard(exchange)
             await tasks.cancel()
 
     def _recovered(self, exchange: Exchange) -> None:
-        self.announce([] if exchange.client.modern else [exchange.session], exchange.session.caller.key)
+        self._announce([] if exchange.client.modern else [exchange.session], exchange.session.caller.key)
 
-    def announce(self, sessions: list[Session], owner: str | None = None) -> None:
+    def servers_changed(self, sessions: list[Session]) -> None:
+        """Listen streams are tied to the old servers, so they end and their clients listen again."""
+        self._announce(sessions, None)
+        for listener in self._listeners:
+            listener.released.set()
+
+    def _announce(self, sessions: list[Session], owner: str | None) -> None:
         """Tell these sessions, and the stateless listeners of `owner` or of everyone, that the lists have changed."""
         for method, wanted in LIST_FILTERS.items():
             for session in sessions:

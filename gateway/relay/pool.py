@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
@@ -17,7 +18,7 @@ from gateway.waiting import Tasks
 
 _GREETING_LIFETIME = 60.0
 _MOST_GREETINGS = 64
-# To make room, a caller's own quiet instance goes at once; someone else's only after this long.
+# To make room, a caller's own quiet instance goes at once; another's after this long, or if they hold more.
 _OTHERS_IDLE_AFTER = 60.0
 
 
@@ -84,6 +85,8 @@ class Pool:
                     ]
                 )
             return await self._instance(key, exchange).relay.handle(exchange)
+        if exchange.session.ended.is_set():
+            raise ProtocolError(messages.REFUSED, "the session has ended.")
         instance = self._instance(key, exchange)
         if exchange.method == "initialize":
             return await self._greet(instance, exchange)
@@ -129,10 +132,13 @@ class Pool:
         if not self.server.local or self.max_children is None or self.running < self.max_children:
             return
         cutoff = time.monotonic() - _OTHERS_IDLE_AFTER
+        held = Counter(one.owner for one in self._instances.values() if one.running)
         quiet = [
             (one.owner != owner, one.used, key)
             for key, one in self._instances.items()
-            if one.running and not one.relay.in_use and (one.owner == owner or one.used < cutoff)
+            if one.running
+            and not one.relay.in_use
+            and (one.owner == owner or one.used < cutoff or held[one.owner] > held[owner] + 1)
         ]
         if not quiet:
             raise ProtocolError(
@@ -141,10 +147,15 @@ class Pool:
             )
         self._rest(min(quiet, key=lambda item: item[:2])[2])
 
+    def release_held(self) -> None:
+        for instance in self._instances.values():
+            instance.relay.release_held()
+
     def rest_idle(self, seconds: float) -> None:
         cutoff = time.monotonic() - seconds
         for key, one in list(self._instances.items()):
-            if one.used < cutoff and not one.relay.in_use and (one.running or not isinstance(key, Session)):
+            is_spared = isinstance(key, Session) and (key.listening or not one.running)
+            if one.used < cutoff and not one.relay.in_use and not is_spared:
                 self._rest(key)
 
     def _rest(self, key: Hashable) -> None:

@@ -217,9 +217,14 @@ class Relay:
     async def rest(self) -> None:
         """End the server's process, unless a request has come meanwhile."""
         if not self.in_use:
-            await self.upstream.close()
+            await self.upstream.close(for_good=False)
+
+    def release_held(self) -> None:
+        for exchange in self._open:
+            exchange.released.set()
 
     async def close(self) -> None:
         await self._tasks.cancel()
+        self._subscriptions.end()
         await self._offer.close()
         await self.upstream.close()

@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -47,6 +47,7 @@ class Exchange:
         "method",
         "outlet",
         "params",
+        "released",
         "session",
         "task",
     )
@@ -61,8 +62,10 @@ class Exchange:
         self.client = session.client
         self.answered = False
         self.cancellation: Object = {}
-        # Runs once the response is on its way, with its size: what is logged then adds no latency.
-        self.epilogue: Callable[[int], Awaitable[None]] | None = None
+        # Once set, a held call returns "waiting", and its request stays open for the same call made again.
+        self.released = asyncio.Event()
+        # Runs once the response is on its way, with its size.
+        self.epilogue: Callable[[int], None] | None = None
         self.task: asyncio.Task[None] | None = None
 
     def rewrite(self, params: Object) -> None:
@@ -82,6 +85,8 @@ class Session:
         self.outlet = outlet
         self.client = Client()
         self.roots: Any = None
+        # Whether the client holds a standing stream, and so is known to be there.
+        self.listening = False
         # The requests for approval whose dialog this client is showing.
         self.dialogs: set[str] = set()
         self.ended = asyncio.Event()
@@ -167,7 +172,7 @@ class Session:
         finally:
             size = self._finish(exchange, response)
             if exchange.epilogue:
-                await exchange.epilogue(size)
+                exchange.epilogue(size)
 
     def _finish(self, exchange: Exchange, response: Object | None) -> int:
         if exchange.answered:

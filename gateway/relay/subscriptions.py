@@ -9,6 +9,7 @@ from gateway.protocol.codec import Object
 from gateway.protocol.revisions import LIST_FILTERS, SUBSCRIPTION, member
 from gateway.relay.link import Lost
 from gateway.relay.session import Exchange
+from gateway.waiting import first
 
 ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
 _UPDATED = "notifications/resources/updated"
@@ -19,6 +20,10 @@ _OWN_FILTERS = ("toolsListChanged", "promptsListChanged")
 def tagged(exchange: Exchange, method: str, params: Object) -> Object:
     meta = {**member(params, "_meta"), SUBSCRIPTION: exchange.id}
     return messages.notification(method, {**params, "_meta": meta})
+
+
+def closure(exchange: Exchange) -> Object:
+    return messages.success(exchange.id, {"resultType": "complete", "_meta": {SUBSCRIPTION: exchange.id}})
 
 
 @dataclass
@@ -35,25 +40,37 @@ class Subscriptions:
     def __init__(self, upstream: Requester) -> None:
         self._upstream = upstream
         self._streams: dict[Exchange, _Stream] = {}
+        self._ended = asyncio.Event()
 
     async def listen(self, exchange: Exchange) -> Object:
         stream = self._streams[exchange] = _Stream(member(exchange.params, "notifications"))
+        relaying = asyncio.ensure_future(self._relay(exchange, stream))
         try:
-            while True:
-                try:
-                    response = await self._upstream.request(exchange.message, exchange)
-                except Lost:
-                    if stream.acknowledged:
-                        continue  # to the restarted server; the link paces this
-                    raise
-                if member(response, "error").get("code") == messages.METHOD_NOT_FOUND:
-                    self.acknowledge(exchange, {})
-                    await asyncio.Event().wait()
-                if isinstance(result := response.get("result"), dict):
-                    result["_meta"] = {**member(result, "_meta"), SUBSCRIPTION: exchange.id}
-                return response
+            await first(relaying, self._ended.wait())
+            return relaying.result() if relaying.done() and not self._ended.is_set() else closure(exchange)
         finally:
             del self._streams[exchange]
+
+    async def _relay(self, exchange: Exchange, stream: _Stream) -> Object:
+        while True:
+            try:
+                response = await self._upstream.request(exchange.message, exchange)
+            except Lost:
+                if stream.acknowledged:
+                    continue  # to the restarted server; the link paces this
+                raise
+            if member(response, "error").get("code") == messages.METHOD_NOT_FOUND:
+                self.acknowledge(exchange, {})
+                await self._ended.wait()
+            if isinstance(result := response.get("result"), dict):
+                result["_meta"] = {**member(result, "_meta"), SUBSCRIPTION: exchange.id}
+            return response
+
+    def end(self) -> None:
+        """Close every stream, so that its client lists and listens again, on whatever replaces this instance."""
+        for method in LIST_FILTERS:
+            self.announce(messages.notification(method))
+        self._ended.set()
 
     def acknowledge(self, exchange: Exchange, params: Object) -> None:
         stream = self._streams.get(exchange)

@@ -8,6 +8,7 @@ import re2
 
 from gateway.auth import DoorSettings
 from gateway.errors import GatepostError
+from gateway.pins import identify
 from gateway.relay.servers import ServerEntry
 from gateway.settings import Count, Document, PositiveDuration, quoted
 
@@ -30,6 +31,7 @@ class Config(DoorSettings, frozen=True, kw_only=True):
     max_sessions: Count = 10_000
     max_sessions_per_principal: Count = 2_000
     max_streams: Count = 10_000
+    max_streams_per_principal: Count = 4_000
     idle_timeout: PositiveDuration = 1800
     drain_timeout: PositiveDuration = 25
 
@@ -50,7 +52,9 @@ def load_config(path: Path) -> Config:
         try:
             if not entry.disabled:
                 check_name(name)
-                servers[name] = entry.expanded()
+                servers[name] = expanded = entry.expanded()
+                if expanded.url:
+                    identify(name, url=expanded.url, cwd=path.parent)
         except GatepostError as error:
             raise document.locate("mcpServers").error(f"in the server {quoted(name)}: {error}") from error
     if not servers:

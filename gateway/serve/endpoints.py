@@ -69,7 +69,7 @@ class Endpoints:
             )
             value = self._parse(request) if method == "POST" else None
             if method == "GET" or (isinstance(value, dict) and "method" in value and "id" in value):
-                self._require_room()
+                self._connected.require_room(request.principal)
             if kind == "sse":
                 await self._open_2024(request)
             elif kind == "messages":
@@ -94,20 +94,14 @@ class Endpoints:
         value = messages.parse(request.scope.pop("body"), self._services.policy.limits.nesting)
         return value if isinstance(value, list) else messages.validate(value)
 
-    def _require_room(self) -> None:
-        if self._services.draining.is_set():
-            raise Refusal(503, "the gateway is stopping, and this was not run. Try again.")
-        if len(self._connected.streams) >= self._connected.config.max_streams:
-            raise Refusal(503, "the gateway has too many open responses (max_streams). Try again later.")
-
     async def _write(
         self, request: _Request, stream: Stream, session: Session, describe: Callable[[Stream], tuple[int, Headers]]
     ) -> None:
-        self._connected.streams[stream] = (request.principal, session)
+        self._connected.add(stream, request.principal, session)
         try:
             await stream.write(request.receive, request.send, describe)
         finally:
-            del self._connected.streams[stream]
+            self._connected.remove(stream)
 
     async def _post_stateless(self, request: _Request, message: Object) -> None:
         if "method" not in message:
@@ -155,6 +149,10 @@ class Endpoints:
         try:
             await self._write(request, stream, opened.session, describe)
         finally:
+            # A disconnect cancels nothing, but a held call must not run now that its result would be lost.
+            for message in value if isinstance(value, list) else [value]:
+                if messages.is_id(_id_of(message)) and (held := opened.session.open.get(message["id"])):
+                    held.released.set()
             if is_handshake and "result" not in (stream.response or {}):
                 self._connected.end(opened)
 

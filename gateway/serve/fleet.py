@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from gateway.audit import Event
 from gateway.protocol.codec import Object
 from gateway.protocol.messages import UPSTREAM_FAILED, ProtocolError
 from gateway.relay.context import Services
@@ -34,8 +35,10 @@ class Fleet:
         self._retired: list[Pool] = []
         self._tasks = Tasks()
 
-    async def apply(self, entries: Mapping[str, ServerEntry], max_children: int) -> set[str]:
-        """Serve these from now on, all or none. Returns the names that changed; their open calls run to the end."""
+    async def apply(
+        self, entries: Mapping[str, ServerEntry], max_children: int, event: Event | None = None
+    ) -> set[str]:
+        """Serve these from now on, all or none, once `event` is logged. Returns the names that changed."""
         changed = {
             name for name in entries.keys() | self._entries.keys() if entries.get(name) != self._entries.get(name)
         }
@@ -53,7 +56,11 @@ class Fleet:
             )
             for name in changed & entries.keys()
         ]
-        self._retired += [self.pools.pop(name) for name in changed & self.pools.keys()]
+        if event:
+            await services.audit.record(event)
+        for name in changed & self.pools.keys():
+            self.pools[name].release_held()
+            self._retired.append(self.pools.pop(name))
         self.pools.update({server.name: Pool(server, services, max_children) for server in servers})
         for pool in self.pools.values():
             pool.max_children = max_children

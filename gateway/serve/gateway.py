@@ -3,7 +3,7 @@
 import asyncio
 import socket
 import ssl
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -53,6 +53,7 @@ class Gateway:
         self._load = load
         self.setup = setup = load()
         self._stamps = _stamps(setup.files)
+        self._load_failure: str | None = None
         self._services = services = Services(store, audit, setup.policy)
         self._fleet = Fleet(services, home, setup.folder)
         self._connected = Connected(setup.config)
@@ -97,15 +98,15 @@ class Gateway:
     async def _ready(self, request: Request) -> Response:
         with suppress(StoreError):
             await self._services.store.revision("pins")
-            if not self._services.draining.is_set():
+            if not self._connected.draining:
                 return PlainTextResponse("ready\n")
         return PlainTextResponse("not ready\n", 503)
 
-    async def run(self, stopping: asyncio.Event, started: Callable[[], None]) -> None:
+    async def run(self, stopping: asyncio.Event, started: Callable[[], Awaitable[None]]) -> None:
         await self._fleet.apply(self.setup.config.servers, self.setup.config.max_children)
         serving = asyncio.create_task(self._server.serve([self._socket]))
-        started()
         try:
+            await started()
             while not (stopping.is_set() or serving.done()):
                 await self._tick()
                 await first(stopping.wait(), seconds=_TICK)
@@ -120,7 +121,8 @@ class Gateway:
         self._fleet.tidy(self.setup.config.idle_timeout)
         with suppress(StoreError):  # the door lets nobody in meanwhile, and the next tick looks again
             self._connected.expel(await self._door.revoked(self._connected.principals()))
-        if (stamps := _stamps(self.setup.files)) != self._stamps:
+        # After a failure the fix may be in a file that only the new config names, so loading is tried again.
+        if (stamps := _stamps(self.setup.files)) != self._stamps or self._load_failure:
             # An editor may be halfway through writing; a policy cut short could be valid, and laxer.
             await asyncio.sleep(_TICK)
             if stamps == _stamps(self.setup.files):
@@ -131,11 +133,14 @@ class Gateway:
         try:
             setup = self._load()
             details = {"policy": setup.policy.digest, "servers": sorted(setup.config.servers)}
-            await self._services.audit.record(Event("config", "reloaded", details=details))
-            changed = await self._fleet.apply(setup.config.servers, setup.config.max_children)
+            event = Event("config", "reloaded", details=details)
+            changed = await self._fleet.apply(setup.config.servers, setup.config.max_children, event)
         except GatepostError as error:
-            log.error("not reloaded; the old config and policy stay in force: %s", error)
+            if str(error) != self._load_failure:
+                log.error("not reloaded; the old config and policy stay in force: %s", error)
+            self._load_failure = str(error)
             return
+        self._load_failure = None
         old, new = self.setup.config, setup.config
         if (old.host, old.port, old.tls) != (new.host, new.port, new.tls):
             log.warning("host, port and tls take effect at the next start")
@@ -148,12 +153,14 @@ class Gateway:
             await self._services.store.write(lambda tx: announce(tx, "pins"))
         if changed:
             sessions = [one.session for one in self._connected.sessions.values() if one.server in (None, *changed)]
-            self._fleet.merged.announce(sessions)
+            self._fleet.merged.servers_changed(sessions)
         log.info("reloaded the config and policy")
 
     async def _drain(self) -> None:
         """New requests get 503, held calls return, and forwarded ones may finish."""
-        self._services.draining.set()
+        self._connected.draining = True
+        for pool in self._fleet.pools.values():
+            pool.release_held()
         with suppress(TimeoutError):
             async with asyncio.timeout(self.setup.config.drain_timeout):
                 while self._connected.working:  # noqa: ASYNC110

@@ -37,9 +37,17 @@ class HttpSession:
     used: float = field(default_factory=time.monotonic)
 
 
+def _count_down(counts: Counter[str], key: str) -> None:
+    counts[key] -= 1
+    if not counts[key]:
+        del counts[key]
+
+
 class Connected:
     def __init__(self, config: Config) -> None:
         self.config = config
+        self.draining = False
+        self._streams_per_principal: Counter[str] = Counter()
         self.sessions: dict[str, HttpSession] = {}
         self.streams: dict[Stream, tuple[Principal, Session]] = {}
         self._per_principal: Counter[str] = Counter()
@@ -57,6 +65,21 @@ class Connected:
         self._per_principal[principal.key] += 1
         return opened
 
+    def require_room(self, principal: Principal) -> None:
+        if self.draining:
+            raise Refusal(503, "the gateway is stopping, and this was not run. Try again.")
+        if self._streams_per_principal[principal.key] >= self.config.max_streams_per_principal:
+            raise Refusal(429, "you have too many open responses (max_streams_per_principal).")
+        if len(self.streams) >= self.config.max_streams:
+            raise Refusal(503, "the gateway has too many open responses (max_streams). Try again later.")
+
+    def add(self, stream: Stream, principal: Principal, session: Session) -> None:
+        self.streams[stream] = (principal, session)
+        self._streams_per_principal[principal.key] += 1
+
+    def remove(self, stream: Stream) -> None:
+        _count_down(self._streams_per_principal, self.streams.pop(stream)[0].key)
+
     def find(self, session_id: str | None, server: str | None, principal: Principal) -> HttpSession:
         if session_id is None:
             raise Refusal(400, "this request needs the Mcp-Session-Id that `initialize` returned.")
@@ -69,14 +92,14 @@ class Connected:
 
     def end(self, ending: HttpSession) -> None:
         if self.sessions.pop(ending.id, None):
-            self._per_principal -= Counter([ending.principal.key])
+            _count_down(self._per_principal, ending.principal.key)
             ending.session.ended.set()
             for stream in ending.listeners.streams:
                 stream.end()
             self._closing.start(ending.session.close())
 
     def principals(self) -> set[Principal]:
-        """Those whose credential could still be revoked. One that merely ran out may finish its calls, and be renewed."""
+        """Those who could still be revoked. One whose token merely ran out may finish its calls, and renew it."""
         known = {one.principal for one in self.sessions.values()} | {who for who, _ in self.streams.values()}
         return {principal for principal in known if principal.expires is None or principal.expires > time.time() + 1}
 
@@ -94,8 +117,11 @@ class Connected:
         for stream, (principal, _) in self.streams.items():
             if stream.open_ended and principal.expires is not None and principal.expires < now:
                 stream.end()
+            if stream.stalled:
+                stream.abort()
         for one in list(self.sessions.values()):
-            if one.listeners.streams or one.session.open:
+            one.session.listening = bool(one.listeners.streams)
+            if one.session.listening or one.session.open:
                 one.used = time.monotonic()
             elif one.used < cutoff:
                 self.end(one)

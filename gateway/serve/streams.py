@@ -1,10 +1,11 @@
 """An HTTP response as the way back to a client: plain JSON where that will do, else server-sent events."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 
-from starlette.types import Receive, Send
+from starlette.types import Message, Receive, Send
 
 from gateway.protocol.codec import Object, dumps
 from gateway.transport.channel import Outlet
@@ -16,6 +17,8 @@ _KEEP_ALIVE = 15.0
 _WATCH_AFTER = 0.02
 _BACKLOG_BYTES = 8 << 20
 _UNDELIVERED = 100
+_PIECE_BYTES = 256 << 10
+_STALLED_AFTER = 60.0
 _EVENT_HEADERS = [
     (b"content-type", b"text/event-stream"),
     (b"cache-control", b"no-store"),
@@ -24,15 +27,17 @@ _EVENT_HEADERS = [
 
 
 async def send_body(send: Send, status: int, body: bytes, headers: Headers = ()) -> None:
-    kind = [(b"content-type", b"application/json")] if body else []
-    await send(
-        {
-            "type": "http.response.start",
-            "status": status,
-            "headers": [*kind, (b"content-length", b"%d" % len(body)), *headers],
-        }
-    )
+    await send(_start(status, body, headers))
     await send({"type": "http.response.body", "body": body})
+
+
+def _start(status: int, body: bytes, headers: Headers) -> Message:
+    kind = [(b"content-type", b"application/json")] if body else []
+    return {
+        "type": "http.response.start",
+        "status": status,
+        "headers": [*kind, (b"content-length", b"%d" % len(body)), *headers],
+    }
 
 
 def event(data: bytes, name: bytes = b"message") -> bytes:
@@ -53,7 +58,12 @@ class Stream(Outlet):
         self._backlog = 0
         self._wake: asyncio.Future[None] | None = None
         self._writer: asyncio.Task[object] | None = None
+        self._writing_since = 0.0
         self._aborted = False
+
+    @property
+    def stalled(self) -> bool:
+        return self._writer is not None and time.monotonic() - self._writing_since > _STALLED_AFTER
 
     def send(self, message: Object) -> None:
         if not self.ended and self._takes_events:
@@ -113,10 +123,14 @@ class Stream(Outlet):
                     await self._wait(_KEEP_ALIVE)
             status, headers = describe(self)
             if (self._body and not self._is_streaming) or not self._takes_events:
-                await send_body(send, status if self._body else 202, self._body, headers)
+                await send(_start(status if self._body else 202, self._body, headers))
+                await self._write_pieces(send, self._body, is_last=True)
                 return
             await send({"type": "http.response.start", "status": 200, "headers": [*_EVENT_HEADERS, *headers]})
             await self._write_events(send)
+        except asyncio.CancelledError:
+            if not self._aborted:
+                raise
         finally:
             self.ended, self._writer = True, None
             if watcher:
@@ -127,17 +141,20 @@ class Stream(Outlet):
             is_last = self.ended
             data = b"".join(self._queue) + (event(self._body) if self._body else b"")
             self._queue, self._backlog = [], 0
-            self._writer = asyncio.current_task()
-            try:
-                await send({"type": "http.response.body", "body": data or b":\n\n", "more_body": not is_last})
-            except asyncio.CancelledError:
-                if not self._aborted:
-                    raise
-                return
-            self._writer = None
+            await self._write_pieces(send, data or b":\n\n", is_last=is_last)
             if is_last:
                 return
             await self._wait(_KEEP_ALIVE)
+
+    async def _write_pieces(self, send: Send, data: bytes, *, is_last: bool) -> None:
+        """The server takes whatever it is given, so only small pieces keep an unread answer counted and abortable."""
+        self._writer = asyncio.current_task()
+        for start in range(0, len(data) or 1, _PIECE_BYTES):
+            self._writing_since, end = time.monotonic(), start + _PIECE_BYTES
+            await send(
+                {"type": "http.response.body", "body": data[start:end], "more_body": not is_last or end < len(data)}
+            )
+        self._writer = None
 
 
 class Listeners(Outlet):

@@ -42,7 +42,8 @@ async def test_a_rollback_leaves_no_trace(store, home, audit):
 
     with pytest.raises(KeyError):
         await store.write(fail)
-    assert await audit.record(Event("grant")) == 1
+    await audit.record(Event("grant"))
+    assert await store.read(lambda tx: tx.execute("SELECT kind FROM events WHERE seq = 1").fetchone()) == ("grant",)
     assert (await verify(store, home)).ok
 
 

@@ -80,6 +80,21 @@ def test_reload_drops_no_call_and_an_invalid_file_changes_nothing(server, serve,
     assert "isError" not in client.call("notes__read_note")["result"]
 
 
+def test_removed_server_runs_no_held_call_and_a_mended_policy_is_loaded(server, serve, configure, tmp_path):
+    gateway, other = serve(server, policy="approvals: {wait: 60s}"), ScriptedServer(tmp_path, "other")
+    client = HttpClient(f"{gateway.url}/mcp", gateway.token, MODERN)
+    with ThreadPoolExecutor() as threads, client.stream("subscriptions/listen", {"notifications": {}}) as news:
+        held = threads.submit(client.call, "notes__delete_note")
+        waiting_calls()
+        config = configure(other)
+        config.write_text(config.read_text().replace("policy.yaml", "later.yaml"))
+        eventually(lambda: "later.yaml" in (tmp_path / "stderr").read_text())
+        (tmp_path / "later.yaml").write_text("extends: default")
+        assert decision_of(held.result())["state"] == "waiting"
+        assert "result" in list(news)[-1]
+    assert len(gatepost_json("log", "--kind", "config")) == 1
+
+
 def test_sigterm_lets_forwarded_calls_finish_and_keeps_held_ones_open(server, serve):
     gateway = serve(server, policy="approvals: {wait: 60s}")
     client = HttpClient(f"{gateway.url}/servers/notes/mcp", gateway.token, capabilities={"roots": {}})

@@ -97,7 +97,8 @@ def test_sessions_cost_no_child_until_they_ask_and_children_are_capped(server, s
     assert len(server.starts()) == 1
     assert all("isError" not in client.call("read_note")["result"] for client in clients * 2)
     assert eventually(lambda: len(alive(server)) <= 2)
-    assert "max_children" in connect(gateway, token=new_token("other")).call("read_note")["error"]["message"]
+    assert "result" in connect(gateway, token=new_token("second")).call("read_note")
+    assert "max_children" in connect(gateway, token=new_token("third")).call("read_note")["error"]["message"]
 
 
 @pytest.mark.parametrize("version", ERAS)
@@ -134,13 +135,15 @@ def test_stateless_disconnect_cancels_a_held_call(server, serve):
     assert not gatepost_json("approvals")
 
 
-def test_disconnect_in_a_session_cancels_nothing(server, serve):
+def test_disconnect_in_a_session_leaves_the_approval_for_the_retry(server, serve):
     client = connect(serve(server, policy="approvals: {wait: 30s}"), capabilities={"elicitation": {}})
     with client.stream("tools/call", {"name": "delete_note"}) as incoming:
         question = next(incoming)
     waiting_calls()
     client.post(id=question["id"], result={"action": "accept", "content": {"approve": True}})
-    assert eventually(server.calls)
+    eventually(lambda: not gatepost_json("approvals"))
+    assert not server.calls()
+    assert "isError" not in client.call("delete_note")["result"]
 
 
 def test_tasks_belong_to_their_principal(server, serve):

@@ -64,6 +64,8 @@ class Upstream:
     async def _shake_hands(self, hello: Object, client: Client) -> Object:
         response = await self.link.request(hello)
         if "result" not in response:
+            if member(response, "error").get("code") == messages.UNSUPPORTED_VERSION:
+                await self.link.close()  # the SDK's servers fix a connection's era at its first request
             with suppress(ProtocolError, TimeoutError):
                 discovery = await asyncio.wait_for(self._discover(bridging.other_era(client)), _PROBE_PATIENCE * 2)
                 if MODERN in _versions(discovery):
@@ -142,11 +144,10 @@ class Upstream:
         listener = self.bridge if isinstance(self.bridge, ToLegacy) else self._listener
         return await listener.upstream_asked(message, exchange)
 
-    async def close(self) -> None:
-        """End the connection. Another request would open a new one."""
+    async def close(self, *, for_good: bool = True) -> None:
         if self.bridge:
             await self.bridge.close()
-        await self.link.close()
+        await self.link.close(for_good=for_good)
 
 
 def _versions(discovery: Object) -> list[object]:
