@@ -1,8 +1,11 @@
 """Limits on a connection before the door sees its request. uvicorn's httptools protocol sets none on headers."""
 
 import asyncio
+from typing import cast
 
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+
+from gateway.transport.coalescing import Coalescing
 
 
 class GuardedProtocol(HttpToolsProtocol):
@@ -15,6 +18,8 @@ class GuardedProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        # uvicorn writes a response's head and body separately.
+        self.transport = cast(asyncio.Transport, Coalescing(transport))
         self._start_timer()
 
     def connection_lost(self, exc: Exception | None) -> None:

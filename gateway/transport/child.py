@@ -13,6 +13,7 @@ from gateway.protocol.codec import Object, dumps
 from gateway.protocol.framing import LineReader
 from gateway.protocol.messages import OVER_LIMIT, UPSTREAM_FAILED, ProtocolError
 from gateway.transport.channel import Channel, Receiver
+from gateway.transport.coalescing import Coalescing
 from gateway.transport.process_tree import ProcessTree
 from gateway.waiting import first
 
@@ -71,7 +72,7 @@ class _Child(asyncio.SubprocessProtocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._process = cast(asyncio.SubprocessTransport, transport)
-        self._stdin = cast(asyncio.WriteTransport, self._process.get_pipe_transport(0))
+        self._stdin = Coalescing(cast(asyncio.WriteTransport, self._process.get_pipe_transport(0)))
         self._tree = ProcessTree(self._process.get_pid())
 
     def send(self, message: Object) -> None:
