@@ -23,6 +23,9 @@ pins:
   on_change: tool           # only the changed tool is withheld
   keep_accepted_text: []
 
+scanner:
+  mute: []                  # entries of {server, tool, rule}
+
 limits:
   message_bytes: 64MiB
   nesting: 200

@@ -90,6 +90,7 @@ class Policy:
         self.unknown_methods = settings.unknown_methods
         self.approvals = settings.approvals
         self.pins = settings.pins
+        self.scanner = settings.scanner
         self.limits = settings.limits
         self._rules = [_CompiledRule(rule, labels[rule.at.path]) for rule in settings.rules]
         self._preset = {

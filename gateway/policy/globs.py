@@ -1,6 +1,7 @@
 """Globs with `*` and `?`, matched in linear time because servers choose the names."""
 
 from collections.abc import Iterable
+from functools import cache
 
 import re2
 
@@ -23,6 +24,11 @@ class Globs:
 
     def matches(self, name: bytes) -> bool:
         return name in self._literals or any(pattern.fullmatch(name) for pattern in self._patterns)
+
+
+@cache
+def compiled(glob: str) -> Globs:
+    return Globs([glob])
 
 
 def _translate(glob: str) -> bytes:

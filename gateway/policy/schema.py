@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Struct, structs
 
-from gateway.policy.globs import Globs, encode_name
+from gateway.policy.globs import Globs, compiled, encode_name
 from gateway.settings import Count, Duration, Location, PositiveDuration, Size, quoted, suggest
 from gateway.text import visible
 
@@ -107,6 +107,27 @@ class PinSettings(Struct, frozen=True):
         return Globs(self.keep_accepted_text).matches(encode_name(server))
 
 
+class Mute(Struct, frozen=True):
+    """`tool` also names a prompt, a resource, or `instructions`."""
+
+    rule: NameGlob
+    server: NameGlob
+    tool: NameGlob
+
+
+class ScannerSettings(Struct, frozen=True):
+    mute: tuple[Mute, ...]
+
+    def mutes(self, server: str, tool: str, rule: str) -> bool:
+        return any(
+            all(
+                compiled(glob).matches(encode_name(name))
+                for glob, name in ((one.rule, rule), (one.server, server), (one.tool, tool))
+            )
+            for one in self.mute
+        )
+
+
 class Limits(Struct, frozen=True):
     message_bytes: Size
     nesting: Count
@@ -122,6 +143,7 @@ class PolicyFile(Struct, frozen=True):
     calls: Calls
     approvals: ApprovalSettings
     pins: PinSettings
+    scanner: ScannerSettings
     limits: Limits
     extends: Name | None = None
     rules: tuple[Rule, ...] = ()
