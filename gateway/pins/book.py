@@ -1,15 +1,16 @@
 """Deciding which of a server's definitions are served."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from gateway.audit import AuditLog
 from gateway.pins import records
 from gateway.pins.hashing import Kind
 from gateway.pins.identity import ServerIdentity
-from gateway.pins.listing import Admission, Entry, PinIndex, Scanned, read_listing, scanned, scanner_version
+from gateway.pins.listing import Admission, Entry, PinIndex, read_listing
 from gateway.pins.lockfile import LockFile
 from gateway.pins.records import REASONS, Baseline, Pin, Reason
+from gateway.pins.scanning import PinScanner, is_blocked
 from gateway.policy import Policy
 from gateway.protocol.codec import Object
 from gateway.store import Store, Transaction, announce
@@ -42,10 +43,10 @@ class _Round:
     kind: Kind
     entries: list[Entry]
     capabilities: frozenset[str]
+    scanner: PinScanner
     # What the server shows its first client now. None until asked; `probe_failed` if it could not be.
     probe: list[Entry] | None = None
     probe_failed: bool = False
-    rescans: dict[str, Scanned] = field(default_factory=dict)
 
 
 class PinBook:
@@ -59,6 +60,7 @@ class PinBook:
         # each other's versions without end.
         self._raised: dict[Kind, set[tuple[str, str | None]]] = {}
         self._differs_from_lock: dict[Kind, bool] = {}
+        self._scanners: dict[Kind, tuple[object, PinScanner]] = {}
 
     async def admit(
         self,
@@ -74,7 +76,8 @@ class PinBook:
         """
         entries = self._last[kind] = read_listing(kind, definitions, self._last.get(kind, []))
         if self._locked is None:
-            known = await self._settle(_Round(kind, entries, capabilities, probe_failed=list_as is None), list_as)
+            scanner = await self._scanner(kind, entries)
+            known = await self._settle(_Round(kind, entries, capabilities, scanner, probe_failed=not list_as), list_as)
             admissions = [self._admission(entry, known) for entry in entries]
             server_changed = known.server_changed
         else:
@@ -84,6 +87,17 @@ class PinBook:
         if server_changed and self._policy.pins.on_change == "server":
             return [replace(admission, withheld=admission.withheld or _SERVER_CHANGED) for admission in admissions]
         return admissions
+
+    async def _scanner(self, kind: Kind, entries: list[Entry]) -> PinScanner:
+        """One that knows every server in the store, and this listing."""
+        listed = frozenset(entry.name for entry in entries if kind == "tool")
+        basis = (await self._store.revision("pins"), listed)
+        if kind not in self._scanners or self._scanners[kind][0] != basis:
+            names = await self._store.read(records.tool_names)
+            own = names.get(self._server.name, set()) | listed
+            # Instructions come before the first listing. Until then, their own tools would pass for another server's.
+            self._scanners[kind] = (basis, PinScanner({**names, self._server.name: own} if own else {}))
+        return self._scanners[kind][1]
 
     def _admit_locked(self, locked: LockFile, kind: Kind, entries: list[Entry]) -> list[Admission]:
         pins = PinIndex(locked.pins_for(self._server, kind), keep_text=self._keep_text)
@@ -125,6 +139,9 @@ class PinBook:
         if pin := known.pins.serving(entry):
             return entry.served_as(pin)
         if own := known.pins.by_hash.get(entry.hash):
+            is_only_flagged = (own.state, own.reason, self._policy.pins.first_contact) == ("pending", "flagged", "pin")
+            if is_only_flagged and not is_blocked(own, self._policy):
+                return entry.served_as(own)
             return entry.withheld(_REJECTED if own.state == "rejected" else REASONS[own.reason])
         return entry.withheld(REASONS["changed" if entry.name in known.pins.by_name else "new"])
 
@@ -212,40 +229,30 @@ class PinBook:
                 continue
             if (entry.hash, None) in raised:
                 continue
-            reason = self._reason(entry, known, first_contact)
-            changes.append(
-                Pin(
-                    *(self._server, this.kind, entry.name, entry.hash, entry.text),
-                    state="pending" if reason else "pinned",
-                    reason=reason or "first",
-                    findings=entry.scan.findings,
-                    scanner=entry.scan.scanner,
-                )
-            )
+            pin = this.scanner.scanned(Pin(self._server, this.kind, entry.name, entry.hash, entry.text, "pending"))
+            reason = self._reason(pin, known, first_contact)
+            changes.append(replace(pin, reason=reason) if reason else replace(pin, state="pinned"))
         return changes
 
-    def _reason(self, entry: Entry, known: _Known, first_contact: bool) -> Reason | None:
+    def _reason(self, pin: Pin, known: _Known, first_contact: bool) -> Reason | None:
         """Why a definition that the store has never seen must wait, if it must."""
-        if entry.name in known.pins.by_name:
+        if pin.name in known.pins.by_name:
             return "changed"
         if not first_contact:
             return "new"
         if known.distrust:
             return known.distrust
-        if entry.scan.blocked:
+        if is_blocked(pin):
             return "flagged"
         return None if self._policy.pins.first_contact == "pin" else "first"
 
     def _rescanned(self, this: _Round, known: _Known) -> list[Pin]:
-        """Pins that nobody reviewed, judged again because the scanner has changed."""
-        version, pins = scanner_version(), []
+        """Pins that nobody reviewed, where a new scanner or a new neighbour changes the findings."""
+        pins = []
         for pin in known.pins.by_hash.values():
-            if pin.state == "pinned" and pin.scanner != version:
-                if pin.hash not in this.rescans:
-                    this.rescans[pin.hash] = scanned(pin.definition)
-                scan = this.rescans[pin.hash]
-                updated = replace(pin, findings=scan.findings, scanner=version)
-                pins.append(replace(updated, state="pending", reason="flagged") if scan.blocked else updated)
+            if pin.state in ("pinned", "pending") and (updated := this.scanner.scanned(pin)) != pin:
+                is_caught = pin.state == "pinned" and is_blocked(updated)
+                pins.append(replace(updated, state="pending", reason="flagged") if is_caught else updated)
         return pins
 
 

@@ -2,11 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
 
-from msgspec.structs import asdict
-
-from gateway import scan
 from gateway.effect import Effect
 from gateway.pins.hashing import Kind, definition_hash, shape
 from gateway.pins.records import Pin, by_name
@@ -28,22 +24,6 @@ class Admission:
 
 
 @dataclass(frozen=True)
-class Scanned:
-    findings: list[Object]
-    blocked: bool
-    scanner: str
-
-
-def scanner_version() -> str:
-    return str(scan.SCANNER_VERSION)
-
-
-def scanned(definition: Object) -> Scanned:
-    findings = scan.scan_definition(definition)
-    return Scanned([asdict(finding) for finding in findings], scan.verdict(findings) == "block", scanner_version())
-
-
-@dataclass(frozen=True)
 class Entry:
     """A listed definition. `fault` says why it can never be served."""
 
@@ -52,10 +32,6 @@ class Entry:
     text: str
     definition: Object
     fault: str | None
-
-    @cached_property
-    def scan(self) -> Scanned:
-        return scanned(self.definition)
 
     def withheld(self, cause: str) -> Admission:
         return Admission(self.name, self.hash, self.definition, cause, False, None)

@@ -26,7 +26,9 @@ REASONS: dict[Reason, str] = {
     "revoked": "its pin was revoked",
 }
 _OF_SERVER = "server = ? AND target = ?"
-_PIN_COLUMNS = "kind, hash, scheme, name, definition, state, reason, findings, scanner, effect, decided_by, updated"
+_PIN_COLUMNS = (
+    "kind, hash, scheme, name, definition, state, reason, findings, scanner, effect, decided_by, updated, evidence"
+)
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Pin:
     updated: float = 0.0
     # The row's key, which differs from `hash` if the row was written under another scheme.
     stored_hash: str = ""
+    # What the scanner found in the definition alone, as JSON.
+    evidence: str = ""
 
     @cached_property
     def definition(self) -> Object:
@@ -73,11 +77,11 @@ def load_pins(tx: Transaction, server: ServerIdentity, kind: Kind | None = None)
         (server.name, server.target, kind or "%"),
     )
     pins, scheme_now = {}, current_scheme()
-    for row_kind, stored, scheme, name, text, state, reason, findings, scanner, effect, by, updated in rows:
+    for row_kind, stored, scheme, name, text, state, reason, findings, scanner, effect, by, updated, evidence in rows:
         digest = stored if scheme == scheme_now else definition_hash(loads(text))
         pins[row_kind, digest] = Pin(
             server, row_kind, loads(name), digest, text, state, reason, loads(findings), scanner,
-            effect, by, updated, stored,
+            effect, by, updated, stored, evidence,
         )  # fmt: skip
     return list(pins.values())
 
@@ -85,11 +89,11 @@ def load_pins(tx: Transaction, server: ServerIdentity, kind: Kind | None = None)
 def save_pin(tx: Transaction, pin: Pin) -> None:
     delete_pin(tx, pin)
     tx.execute(
-        f"INSERT INTO pins (server, target, {_PIN_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        f"INSERT INTO pins (server, target, {_PIN_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         (
             *(pin.server.name, pin.server.target, pin.kind, pin.hash, current_scheme(), dumps(pin.name).decode()),
             *(pin.text, pin.state, pin.reason, dumps(pin.findings).decode(), pin.scanner),
-            *(pin.effect, pin.decided_by, pin.updated or time.time()),
+            *(pin.effect, pin.decided_by, pin.updated or time.time(), pin.evidence),
         ),
     )
 
@@ -125,6 +129,15 @@ def log_pin(tx: Transaction, audit: AuditLog, pin: Pin, decision: str, **details
 def has_unreviewed_change(tx: Transaction, server: ServerIdentity) -> bool:
     query = f"SELECT 1 FROM pins WHERE {_OF_SERVER} AND state = 'pending' AND reason IN ('changed', 'new') LIMIT 1"
     return tx.execute(query, (server.name, server.target)).fetchone() is not None
+
+
+def tool_names(tx: Transaction) -> dict[str, set[str]]:
+    """By server: the tools that are served or wait for review."""
+    names: dict[str, set[str]] = {}
+    query = "SELECT server, name FROM pins WHERE kind = 'tool' AND state IN ('pinned', 'accepted', 'pending')"
+    for server, name in tx.execute(query):
+        names.setdefault(server, set()).add(loads(name))
+    return names
 
 
 def load_servers(tx: Transaction, name: str | None = None) -> dict[ServerIdentity, bool]:

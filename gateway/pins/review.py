@@ -11,9 +11,9 @@ from gateway.errors import GatepostError
 from gateway.pins import records
 from gateway.pins.diff import Change, diff
 from gateway.pins.hashing import KINDS
-from gateway.pins.listing import scanned, scanner_version
 from gateway.pins.lockfile import LockFile
 from gateway.pins.records import REASONS, Baseline, Pin
+from gateway.pins.scanning import PinScanner, is_stale
 from gateway.protocol.codec import Object
 from gateway.scan.secrets import mask
 from gateway.store import Store, Transaction, announce
@@ -113,9 +113,8 @@ async def waiting(store: Store, servers: Sequence[str] = (), *, everything: bool
 
 
 def _item(pin: Pin, served: list[Pin]) -> Item:
-    if pin.scanner != scanner_version():
-        scan = scanned(pin.definition)
-        pin = replace(pin, findings=scan.findings, scanner=scan.scanner)
+    if is_stale(pin):
+        pin = PinScanner({}).scanned(pin)
     if not served:
         return Item(pin, None, diff(None, pin.definition))
     # A correction towards danger outlives a change of definition. One towards safety has to be made again.

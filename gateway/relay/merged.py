@@ -18,17 +18,13 @@ from gateway.relay.catalog import ListingRefused, definitions_of, fetch_pages
 from gateway.relay.context import Services
 from gateway.relay.fanout import PATIENCE, Answers, Fanout
 from gateway.relay.pool import Pool
+from gateway.relay.resources import LISTS as RESOURCE_LISTS
 from gateway.relay.session import Exchange, Session
 from gateway.relay.subscriptions import ACKNOWLEDGED, closure, tagged
 from gateway.transport.channel import Outlet
 from gateway.waiting import Tasks, first
 
-_LISTS = {
-    "tools/list": "tools",
-    "prompts/list": "prompts",
-    "resources/list": "resources",
-    "resources/templates/list": "resourceTemplates",
-}
+_LISTS = {"tools/list": "tools", "prompts/list": "prompts", **RESOURCE_LISTS}
 _CAPABILITIES = {
     "tools": {"listChanged": True},
     "prompts": {"listChanged": True},

@@ -26,6 +26,7 @@ from gateway.relay.catalog import ListingRefused, definitions_of
 from gateway.relay.context import Server, Services
 from gateway.relay.offer import Offer
 from gateway.relay.probe import visit
+from gateway.relay.resources import LISTS, Resources
 from gateway.relay.screen import Screen
 from gateway.relay.session import Exchange, Session
 from gateway.relay.subscriptions import ACKNOWLEDGED, Subscriptions
@@ -53,6 +54,7 @@ class Relay:
         self._services = services
         self._screen = Screen(server, services)
         self._offer = Offer(server, services, self.upstream, self._list_as)
+        self._resources = Resources(server, services)
         self._calls = Calls(server, services, self.upstream, self._offer.catalogs["tool"], self._screen)
         self._subscriptions = Subscriptions(self.upstream)
         self._tasks = Tasks()
@@ -90,13 +92,18 @@ class Relay:
             case "tools/call" if exchange.params.get("name") == results.STATUS_TOOL["name"]:
                 with suppress(ListingRefused):
                     await self._offer.catalogs["tool"].current(exchange.client)
-                return results.text(exchange, results.status(self.server.name, self._offer.withheld()))
+                return results.text(
+                    exchange,
+                    results.status(self.server.name, self._offer.withheld(), sum(self._resources.withheld.values())),
+                )
             case "tools/call":
                 return await self._calls.handle(exchange)
             case "tools/list":
                 response = await self._offer.listing("tool", exchange)
             case "prompts/list":
                 response = await self._offer.listing("prompt", exchange)
+            case method if method in LISTS:
+                response = await self._resources.filter(method, await self.upstream.request(exchange.message, exchange))
             case "server/discover":
                 response = await self._offer.greeting(await self.upstream.request(exchange.message, exchange))
             case "subscriptions/listen":

@@ -42,13 +42,17 @@ def waiting(exchange: Exchange, call_id: str, rule: str, reason: str) -> Object:
     return text(exchange, words, isError=True, _meta={DECISION: details})
 
 
-def status(server: str, withheld: dict[str, list[Admission]]) -> str:
+def status(server: str, withheld: dict[str, list[Admission]], resources: int) -> str:
     """Counts and causes only: even a withheld tool's name is the server's text."""
     lines = [
         f"- {kind}: {sum(item.withheld == cause for item in items)} withheld, because {cause}"
         for kind, items in withheld.items()
         for cause in sorted({str(item.withheld) for item in items})
     ]
+    if resources:
+        lines.append(
+            f"- resources: {resources} left out of the list, because the scanner flagged them (see `gatepost log`)"
+        )
     if not lines:
         return f"Gatepost is withholding nothing from the server `{server}`."
     return "\n".join(

@@ -24,7 +24,7 @@ async def test_first_contact_pins_the_clean_and_withholds_the_flagged(bench):
 async def test_an_unchanged_listing_is_neither_written_nor_scanned(bench, monkeypatch):
     tools = [bench.tool(), bench.tool("bad", POISON)]
     before = await bench.causes(*tools)
-    monkeypatch.delattr(scan, "scan_definition")
+    monkeypatch.delattr(scan, "examine")
     monkeypatch.setattr(bench.store, "write", None)
     assert await bench.causes(*tools) == before
 
@@ -70,9 +70,10 @@ async def test_a_new_hash_scheme_changes_nothing(bench, monkeypatch):
 
 async def test_a_new_scanner_rechecks_only_what_nobody_reviewed(bench, monkeypatch):
     tools = [bench.tool("one", POISON), bench.tool("two", POISON)]
+    harmless = scan.examine(bench.tool())
     with monkeypatch.context() as older:
         older.setattr(scan, "SCANNER_VERSION", "older")
-        older.setattr(scan, "scan_definition", lambda definition: [])
+        older.setattr(scan, "examine", lambda definition, kind: harmless)
         await bench.causes(*tools)
         await bench.decide(items=(await bench.waiting(everything=True))[:1])
     assert await bench.causes(*tools) == [None, "the scanner flagged it"]

@@ -14,7 +14,7 @@ CREATE TABLE pin_baselines (
     seen_capabilities TEXT NOT NULL,
     PRIMARY KEY (server, target, kind)
 );
--- One version of one definition. `name`, `definition` and `findings` are JSON, so that any character survives.
+-- One version of one definition. `name`, `definition`, `findings` and `evidence` are JSON, so that any character survives.
 CREATE TABLE pins (
     server TEXT NOT NULL,
     target TEXT NOT NULL,
@@ -26,6 +26,7 @@ CREATE TABLE pins (
     state TEXT NOT NULL,
     reason TEXT NOT NULL,
     findings TEXT NOT NULL,
+    evidence TEXT NOT NULL,
     scanner TEXT NOT NULL,
     effect TEXT,
     decided_by TEXT,
