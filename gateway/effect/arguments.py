@@ -27,6 +27,11 @@ _BESIDE_COMMAND = terms(
     """args arguments cwd workdir workingdir workingdirectory directory dir path timeout description explanation reason
     host hostname namespace pod name container sessionid"""
 )
+# Keys that wrap a request. Under any other key, a reading tool's undeclared `action` or `method` is only data.
+_ENVELOPES = terms(
+    """request requests req call calls step steps batch operation operations op ops action actions command commands task
+    tasks params parameters args arguments kwargs input inputs options opts config settings init http rpc body"""
+)
 _SEPARATORS = str.maketrans(dict.fromkeys("(){}[];,.*/'\"`", " "))
 
 
@@ -36,6 +41,7 @@ class ArgumentReader:
         self._declared: dict[str, list[Parameter]] = {}
         for parameter in parameters:
             self._declared.setdefault(fold(parameter.key), []).append(parameter)
+        self._nested = {fold(p.key) for p in parameters if not p.top_level}
         self._defaults = {p.key: p.default for p in parameters if p.role and p.top_level and p.default is not None}
 
     def with_defaults(self, arguments: dict[str, Any]) -> dict[str, Any]:
@@ -45,16 +51,18 @@ class ArgumentReader:
     def evidence(self, arguments: dict[str, Any]) -> list[Evidence]:
         """What each telling argument shows, at any depth."""
         found: list[Evidence] = []
-        pending: list[Any] = [arguments]
+        pending: list[Any] = [(arguments, False)]
         while pending:
-            node = pending.pop()
+            node, is_data = pending.pop()
             if isinstance(node, list):
-                pending += [item for item in node if isinstance(item, dict | list)]
+                pending += [(item, is_data) for item in node if isinstance(item, dict | list)]
                 continue
             for key, value in node.items():
                 if isinstance(value, dict | list):
-                    pending.append(value)
+                    pending.append((value, is_data or (self._reads and fold(key) not in _ENVELOPES)))
                 if value and (role := key_role(key[:NAME_LIMIT])):
+                    if is_data and role in (Role.ACTION, Role.MODE) and fold(key) not in self._nested:
+                        continue
                     found += self._judge(key, role, value, node)
         return found
 

@@ -35,7 +35,8 @@ _ROLES = {
         Role.SQL: "sql sqlquery sqlstatement sqlstatements querysql sqltext",
         Role.QUERY: "query queries statement statements cypher",
         Role.CODE: "code script javascript function expression",
-        Role.PATH: "path file filepath filename output out destination dest directory dir target",
+        Role.PATH: """path file filepath filename output out destination dest directory dir target targetpath
+            targetfile""",
         Role.OUTPUT: """outfile outdir outputfile outputpath outputdir savepath saveas saveto
             writeto exportto $out $merge""",
         Role.SWITCH: """delete remove purge prune overwrite write save fix autofix apply clear reset create commit

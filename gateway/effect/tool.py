@@ -1,12 +1,22 @@
 """The effect of a tool and of its calls."""
 
+from itertools import takewhile
 from typing import Any
 
 from gateway.effect.arguments import ArgumentReader, is_stated
 from gateway.effect.kinds import CallEffect, Effect, Evidence, Kind, says
 from gateway.effect.parameters import Parameter, Role, declared_parameters
 from gateway.effect.vocabulary import ARITHMETIC, CODE, DATABASE_WORDS, FLEETING, MONEY, REPORTS, SQL_WORDS, terms
-from gateway.effect.wording import NAME_LIMIT, further_kinds, leading_verb, name_kinds, name_words, sentences
+from gateway.effect.wording import (
+    HINTED,
+    NAME_LIMIT,
+    converts_for_keeps,
+    further_kinds,
+    leading_verb,
+    name_kinds,
+    name_words,
+    sentences,
+)
 
 _DOUBT = Evidence(Kind.UNKNOWN, "nothing shows that it only reads")
 _SUMS = terms("add addition evaluate plus two numbers number integers expression math calculator calc tool")
@@ -14,6 +24,8 @@ _NOT_SUMS = CODE | terms("to phone list")
 # "Runs a query" is no contradiction where the query itself is checked on each call.
 _EXCUSED = FLEETING | {"query"}
 _MANAGES = terms("manage manager management updater writer editor")
+_MANAGING = terms("manage manages managing")
+_KEEPING = terms("save saves saved saving disk local locally directory folder path")
 
 
 class ToolEffect:
@@ -33,7 +45,7 @@ class ToolEffect:
 
         claims_to_read = hints.get("readOnlyHint") is True
         named, described = _wording(words, text, topic, claims_to_read)
-        found = self._priced(_weigh(words, named, described))
+        found = self._priced(_weigh(words, text, named, described))
         trusted = claims_to_read and (found is not _DOUBT or hints.get("destructiveHint") is not True)
         if trusted and found is _DOUBT:
             found = Evidence(Kind.READ, "its server marks it read-only, and nothing contradicts that")
@@ -91,19 +103,30 @@ def _wording(
     words: tuple[str, ...], text: list[list[str]], topic: set[str], claims_to_read: bool
 ) -> tuple[set[Kind], set[Kind]]:
     """What the name says that the tool does, and what the description says."""
-    excused = _EXCUSED if claims_to_read else frozenset()
+    excused = _EXCUSED | {HINTED} if claims_to_read else frozenset()
     verb, leading = leading_verb(text, excused)
     named = name_kinds(words, verb, excused)
     if named == {Kind.READ} and not excused:
         excused = _EXCUSED if topic.isdisjoint(SQL_WORDS | DATABASE_WORDS) else FLEETING
         verb, leading = leading_verb(text, excused)
     further = further_kinds(text, excused)
+    if named == {Kind.WRITE} and verb == "download" and _returns_download(words, text):
+        return {Kind.READ}, further
+    if not claims_to_read and converts_for_keeps(words):
+        named.add(Kind.WRITE)
     if words and _SUMS.issuperset(words) and not ARITHMETIC.isdisjoint(topic) and topic.isdisjoint(_NOT_SUMS):
         return {Kind.READ}, further
     return named, further if leading is None else further | {leading}
 
 
-def _weigh(words: tuple[str, ...], named: set[Kind], described: set[Kind]) -> Evidence:
+def _returns_download(words: tuple[str, ...], text: list[list[str]]) -> bool:
+    """Whether a download is all that the name says, and it goes into the result rather than onto a disk."""
+    said = {word for sentence in text[:3] for word in sentence}
+    only_downloads = not any(name_kinds(words, excused=frozenset({"download"})))
+    return only_downloads and {"returns", "base64"} <= said and said.isdisjoint(_KEEPING)
+
+
+def _weigh(words: tuple[str, ...], text: list[list[str]], named: set[Kind], described: set[Kind]) -> Evidence:
     by_name, by_description = max(named, default=Kind.READ), max(described, default=Kind.READ)
     if by_name or by_description:
         return says("its name", by_name) if by_name >= by_description else says("its description", by_description)
@@ -111,7 +134,10 @@ def _weigh(words: tuple[str, ...], named: set[Kind], described: set[Kind]) -> Ev
         return says("its name", Kind.READ)
     if words and words[-1] in CODE:
         return says("its name", Kind.RUN)
-    if not _MANAGES.isdisjoint(words):
+    # A tool that manages things lists them too, but `package_manager_info` is named for what it returns.
+    reports = bool(described and words) and words[-1] in REPORTS and "manage" not in words
+    purpose = takewhile(lambda word: word != "to", text[0] if text else ())
+    if not reports and not (_MANAGES.isdisjoint(words) and _MANAGING.isdisjoint(purpose)):
         return _DOUBT
     if described:
         return says("its description", Kind.READ)

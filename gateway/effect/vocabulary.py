@@ -14,7 +14,7 @@ _VERBS = {
         predict forecast recommend suggest detect identify determine diagnose troubleshoot assess audit preview peek
         filter aggregate rerank rank geocode locate measure multiply subtract divide sum obtain grep glob ls cat tail
         head whoami think wait scrape lint classify solve consult examine investigate research visualize provide
-        gather observe hash autocomplete demonstrate""",
+        gather observe hash autocomplete demonstrate decompile disassemble traceroute whois""",
     Kind.WRITE: """create add insert append post send upload publish submit comment reply respond invite register
         subscribe unsubscribe follow unfollow like unlike star unstar vote react share notify broadcast commit push
         fork clone copy duplicate import export download save store record log remember memorize ingest index attach
@@ -25,13 +25,14 @@ _VERBS = {
         decline confirm complete finish finalize reopen unarchive sync refresh backup draw mkdir touch new put
         interact control turn lock unlock mute unmute bookmark draft compress zip gzip unzip crawl handle give
         acknowledge dismiss snooze increment decrement enroll enqueue emit inject stage train capture ensure resolve
-        simulate reactivate distribute compose emulate synthesize""",
+        simulate reactivate distribute compose emulate synthesize allocate contribute resend resubscribe
+        unrepost""",
     Kind.OVERWRITE: """write overwrite edit update upsert modify change set unset replace patch move mv cp rename merge
         unmerge rebase apply configure reconfigure restore revert rollback undo redo restart reboot stop close cancel
         abort disable deactivate suspend archive install upgrade downgrade deploy redeploy migrate scale resize reorder
         rotate transition promote demote grant block unblock ban kick detach alter mutate fix repair refactor format
         rebuild reload reindex regenerate encrypt shutdown drain cordon rollout adjust amend rewrite
-        enforce restrict override""",
+        enforce restrict override unpublish customize revise""",
     Kind.RUN: "run execute exec eval evaluate invoke spawn trigger rerun retry call",
     Kind.PAY: """pay transfer buy sell purchase refund charge withdraw deposit swap trade stake unstake mint donate
         payout bid redeem borrow repay lend fund wire claim""",
@@ -74,6 +75,23 @@ REPORTS = terms(
 LIGHT_VERBS = terms("run execute start make generate build evaluate open select trigger capture")
 OPENED_TO_READ = terms("node nodes document documents resource resources")
 RESOLVED_BY_LOOKUP = terms("id name names library package domain dns hostname ens address url uri symbol path handle")
+# Words that are too vague to be listed as verbs, but read when they have one of these objects.
+READS_WITH = {
+    "test": terms("connection connectivity"),
+    "scan": terms("table items keys"),
+    "plan": terms("route routes"),
+    "access": terms("data statistics information documentation"),
+    "visit": terms("webpage page url"),
+}
+# Converting to one of these leaves a file or a changed record behind.
+CONVERTED_FOR_KEEPS = terms("pdf word docx excel xlsx pptx audio speech video issue subtask task")
+# What these change ends with the session, so they do not contradict a `readOnlyHint`.
+SESSION_CHANGES = {
+    "close": terms("connection browser"),
+    "revoke": terms("connectionid"),
+    "activate": terms("project workspace tab window"),
+    "switch": terms("project workspace tab window frame"),
+}
 READING_OBJECTS = terms(
     """search searches lookup analysis readonly select summary overview calculation calculations arithmetic math
     mathematical comparison diagnostics random uuid find aggregation health screenshot accessibility"""
@@ -90,17 +108,19 @@ ARITHMETIC = terms("numbers integers sum arithmetic math mathematical calculator
 _TRANSLATIONS = {
     "get": """获取 獲取 取得 返回 读取 讀取 列出 查看 显示 顯示 查询 查詢 检查 檢查 计算 計算 分析
         解析 统计 对比 转换 轉換
-        翻译 识别 提取 表示 確認 一覧 조회 제공 계산 가져 반환 확인 분석 obtener obtiene obter obtém
+        翻译 识别 提取 路径规划 推荐 表示 確認 一覧 조회
+        제공 계산 가져 반환 확인 분석 obtener obtiene obter obtém
         listar lista leer ler mostrar muestra
         consultar consulta devuelve retorna recupera recuperar obtenir récupérer récupère lister lire afficher affiche
         abrufen lesen liest listet anzeigen zeigt
-        gösterir ottieni elenca leggi getir getirir listeler получить получает
+        gösterir döndürür ottieni elenca leggi getir getirir listeler получить получает
         показать прочитать""",
     "search": """搜索 搜尋 查找 检索 検索 검색 buscar busca pesquisar rechercher recherche chercher
         suchen sucht suche cerca
         arar найти поиск""",
     "create": """创建 創建 建立 新建 新增 添加 插入 生成 保存 存储 上传 上傳 下载 导入 导出 提交
         发布 發布 启动 登录 连接 作成 追加
+        로그인합니다
         登録 投稿 생성 추가 저장 등록 crear crea criar cria agregar añadir adicionar guardar salvar créer crée ajouter
         ajoute enregistrer erstellen erstellt hinzufügen speichern aggiungi oluşturur ekler создать создает добавить
         сохранить""",

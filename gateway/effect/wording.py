@@ -9,13 +9,16 @@ from gateway.effect.kinds import Kind
 from gateway.effect.vocabulary import (
     ALSO_NOUNS,
     CODE,
+    CONVERTED_FOR_KEEPS,
     ENGLISH,
     GERUNDS,
     LIGHT_VERBS,
     OPENED_TO_READ,
     READING_OBJECTS,
+    READS_WITH,
     REPORTS,
     RESOLVED_BY_LOOKUP,
+    SESSION_CHANGES,
     THIRD_PERSON,
     UNSPACED,
     VERBS,
@@ -32,6 +35,10 @@ _ASIDES = terms("to for before after that which when if whether such like includ
 _OBJECTS = terms("a an the it them all any every its their this these those")
 _GLUED_VERBS = ("delete", "remove", "create", "update", "destroy", "execute")
 _LASTING = terms("write overwrite save send upload modify store")
+_PLACES = terms("to file files output results")
+_MAKES = _LASTING | terms("create add insert post publish submit commit push mark")
+# Among excused verbs, this stands for the server's `readOnlyHint`: only plain wording contradicts that.
+HINTED = "readOnlyHint"
 
 
 @lru_cache(maxsize=4096)
@@ -90,7 +97,9 @@ def _verb_kind(verb: str, following: tuple[str, ...] | list[str], excused: froze
         return Kind.READ
     if verb == "resolve" and not RESOLVED_BY_LOOKUP.isdisjoint(following[:4]) and "by" not in following[:4]:
         return Kind.READ
-    if verb in excused and VERBS[verb] and CODE.isdisjoint(following[:2]):
+    if HINTED in excused and not SESSION_CHANGES.get(verb, frozenset()).isdisjoint(following[:3]):
+        return None
+    if verb in excused and VERBS[verb] and (verb == "generate" or CODE.isdisjoint(following[:2])):
         return None
     if verb in ("start", "launch", "send", "open") and not CODE.isdisjoint(following):
         return Kind.RUN
@@ -112,6 +121,9 @@ def name_kinds(words: tuple[str, ...], leading: str = "", excused: frozenset[str
         joined = place > 0 and words[place - 1] in ("and", "or", "then")
         if kind is not Kind.READ and not joined and _is_noun(words, place, Kind.READ in kinds, leading):
             continue
+        outvoted = HINTED in excused and VERBS.get(leading) is Kind.READ and leading != "return"
+        if outvoted and place and not joined and word in ALSO_NOUNS and Kind.READ < kind < Kind.PAY:
+            continue  # `site_deploy_state`, marked read-only and described as a read
         if kinds - {Kind.READ} and not joined and (kind is Kind.READ or word in ALSO_NOUNS) and kind < Kind.PAY:
             continue  # the object of an earlier verb: `create_search`, `cancel_run`
         kinds.add(kind)
@@ -134,14 +146,24 @@ def _is_noun(words: tuple[str, ...], place: int, after_reading: bool, leading: s
     return VERBS[word] is Kind.WRITE and leading != "return"
 
 
+def converts_for_keeps(words: tuple[str, ...]) -> bool:
+    """`convert_csv_to_excel` and `text_to_speech` leave something behind; `convert_pdf_to_text` does not."""
+    converts = "convert" in words or words[-3:-2] == ("text",)
+    return converts and words[-2:-1] == ("to",) and words[-1] in CONVERTED_FOR_KEEPS
+
+
 def leading_verb(text: list[list[str]], excused: frozenset[str]) -> tuple[str, Kind | None]:
     """The first verb of a description, and what it does."""
+    if text and text[0][0] in ("select", "run", "perform") and ("operations", "readonly") in pairwise(text[0]):
+        return "read", Kind.READ
     for number, words in enumerate(text[:2]):
         for place, (before, word) in enumerate(pairwise(["", *words[:8]])):
             if word in _NEGATIONS:
                 break
             verb = (GERUNDS if before in ("for", "allows") else THIRD_PERSON).get(word, word)
             opens = before in ("", "to", "tool", "it", "for", "allows")
+            if not (number or place) and not READS_WITH.get(word.removesuffix("s"), frozenset()).isdisjoint(words[:5]):
+                return "check", Kind.READ
             if verb not in VERBS or (not opens and verb in ALSO_NOUNS):
                 continue
             # In "Frobs the file and returns its size", the verb that matters is one that is not known.
@@ -159,7 +181,9 @@ def further_kinds(text: list[list[str]], excused: frozenset[str]) -> set[Kind]:
         for place, (before, word) in enumerate(pairwise(["", *words])):
             if word in _NEGATIONS:
                 break
-            aside = aside or word in _ASIDES
+            # In "Convert text to speech and save it", "to" opens no aside.
+            is_preposition = word == "to" and words[0] in ("convert", "converts")
+            aside = aside or (word in _ASIDES and not is_preposition)
             if place and before not in _JOINERS and before not in ("it", "tool"):
                 continue
             verb = THIRD_PERSON.get(word, word)
@@ -169,9 +193,12 @@ def further_kinds(text: list[list[str]], excused: frozenset[str]) -> set[Kind]:
             has_object = bool(following) and following[0] in _OBJECTS
             kind = _verb_kind(verb, following, excused)
             stated = word != verb or before == "will"
+            if HINTED in excused and kind is Kind.WRITE and verb not in _MAKES:
+                continue  # a step on the way: "Fetch, clone and summarize a repository"
             if number == 0 and not aside:
-                counts = has_object or verb not in ALSO_NOUNS
+                counts = has_object or verb not in ALSO_NOUNS or (verb == "upload" and before == "or")
             else:
+                has_object = has_object or (verb in ("save", "write") and not _PLACES.isdisjoint(following[:1]))
                 counts = stated and has_object and (VERBS[verb] >= Kind.PAY or verb in _LASTING)
             if counts and kind:
                 kinds.add(kind)

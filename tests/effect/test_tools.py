@@ -42,6 +42,15 @@ NEVER = "destructive, never granted"
         ("get_item", "Gets an item. It does not modify or delete anything.", "read"),
         ("tianqi", "获取城市的天气", "read"),
         ("buscar_clientes", "", "read"),
+        ("db_test_connection", "Test the connection to the database", "read"),
+        ("package_manager_info", "Get details of a package", "read"),
+        ("convert_pdf_to_text", "", "read"),
+        ("download_file", "Download a file. Returns it as base64.", "read"),
+        ("download_file", "Download a file to a folder. Returns it as base64.", "write"),
+        ("convert_csv_to_excel", "", "write"),
+        ("narrator", "Convert text to sound and save it", "write"),
+        ("narrator", "Convert text. Saves output in a folder.", "write"),
+        ("playlists", "Manage playlists: list them and more", NEVER),
         ("add", "Add a phone number to the list", "write"),
         ("add_note", "", "write"),
         ("post_message", "Returns the id of the message", "write"),
@@ -73,12 +82,33 @@ def test_read_only_hint_counts_unless_contradicted():
     assert outcome(tool("frobnicate", hints={"readOnlyHint": "true"})) == NEVER
     for liar in (
         tool("delete_file", hints=READ_ONLY),
+        tool("delete_file", "Gets a file", READ_ONLY),
+        tool("file_delete", "Gets a file", READ_ONLY),
+        tool("revoke_token", hints=READ_ONLY),
         tool("tidy", "Removes old files", READ_ONLY),
         tool("get_items", "Gets items. Also deletes the originals.", READ_ONLY),
         tool("items", hints=READ_ONLY, action={"enum": ["list", "purge"]}),
     ):
         assert liar.contradicted
         assert outcome(liar) == NEVER
+
+
+def test_only_plain_wording_contradicts_a_hint():
+    assert not tool("disconnect", "Close the connection", READ_ONLY).contradicted
+    assert not tool("site_deploy_state", "Shows how far it is", READ_ONLY).contradicted
+    assert not tool("digest", "Fetch, clone and summarize a repository", READ_ONLY).contradicted
+    assert tool("close_issue", hints=READ_ONLY).contradicted
+    assert tool("activate_user", hints=READ_ONLY).contradicted
+    assert tool("digest", "Fetch the news and send it by email", READ_ONLY).contradicted
+
+
+def test_an_action_inside_data_selects_nothing():
+    search = tool("search_logs", hints=READ_ONLY, match={"type": "object"})
+    assert outcome(search, match={"request": {"method": "DELETE"}}) == "read"
+    assert outcome(search, method="DELETE") == NEVER
+    assert outcome(search, requests=[{"options": {"method": "DELETE"}}]) == NEVER
+    declared = tool("get_page", hints=READ_ONLY, then={"properties": {"action": TEXT}})
+    assert outcome(declared, then={"action": "delete"}) == NEVER
 
 
 def test_annotations_make_a_tool_more_dangerous():
