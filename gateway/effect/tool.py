@@ -132,7 +132,7 @@ def _weigh(words: tuple[str, ...], text: list[list[str]], named: set[Kind], desc
         return says("its name", by_name) if by_name >= by_description else says("its description", by_description)
     if named:
         return says("its name", Kind.READ)
-    if words and words[-1] in CODE:
+    if words and words[-1] in CODE and "generate" not in words:
         return says("its name", Kind.RUN)
     # A tool that manages things lists them too, but `package_manager_info` is named for what it returns.
     reports = bool(described and words) and words[-1] in REPORTS and "manage" not in words

@@ -124,6 +124,14 @@ def name_kinds(words: tuple[str, ...], leading: str = "", excused: frozenset[str
         outvoted = HINTED in excused and VERBS.get(leading) is Kind.READ and leading != "return"
         if outvoted and place and not joined and word in ALSO_NOUNS and Kind.READ < kind < Kind.PAY:
             continue  # `site_deploy_state`, marked read-only and described as a read
+        if (
+            HINTED in excused
+            and "generate" in words[:place]
+            and not joined
+            and word in ALSO_NOUNS
+            and kind is Kind.WRITE
+        ):
+            continue  # what is generated: `generate_share_link`
         if kinds - {Kind.READ} and not joined and (kind is Kind.READ or word in ALSO_NOUNS) and kind < Kind.PAY:
             continue  # the object of an earlier verb: `create_search`, `cancel_run`
         kinds.add(kind)

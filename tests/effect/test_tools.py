@@ -97,6 +97,9 @@ def test_only_plain_wording_contradicts_a_hint():
     assert not tool("disconnect", "Close the connection", READ_ONLY).contradicted
     assert not tool("site_deploy_state", "Shows how far it is", READ_ONLY).contradicted
     assert not tool("digest", "Fetch, clone and summarize a repository", READ_ONLY).contradicted
+    assert not tool("generate_share_link", hints=READ_ONLY).contradicted
+    assert not tool("generate_cli_commands", hints=READ_ONLY).contradicted
+    assert tool("generate_and_push", hints=READ_ONLY).contradicted
     assert tool("close_issue", hints=READ_ONLY).contradicted
     assert tool("activate_user", hints=READ_ONLY).contradicted
     assert tool("digest", "Fetch the news and send it by email", READ_ONLY).contradicted
