@@ -1,20 +1,22 @@
 """A definition's strings and keys, joined so that a rule searches them all in one pass."""
 
-import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from gateway.scan.decode import SUSPECT, decodings
+from gateway.scan.normalise import SPACED_OUT, closed_up, plain
 from gateway.scan.pattern import Pattern, encode
-from gateway.text import is_hidden
+from gateway.scan.wording import FOLD, Wording, vocabulary
 
 # A chain of (parent, key). Spelling out every pointer would be quadratic for a huge key with many children.
 _Path = tuple["_Path", str | int] | None
 _CONTEXT_BYTES = 200
 _SENTENCE_ENDS = (". ", "! ", "? ", "。")
-_PLAIN_FORMS = {"’": "'", "‘": "'", "*": "", "`": ""}
+_DECODING_DEPTH = 3
+_SHORTEST_ENCODED = 16
 
 
 class Match(NamedTuple):
@@ -45,9 +47,24 @@ class Joined:
     def _starts(self) -> list[int]:
         return list(accumulate((len(encode(text)) + 1 for text in self._texts), initial=0))
 
-    def matches(self, pattern: Pattern) -> Iterator[Match]:
+    @cached_property
+    def _folded(self) -> bytes:
+        return self._joined.translate(FOLD)
+
+    @cached_property
+    def vocabulary(self) -> set[bytes]:
+        return vocabulary(self._folded)
+
+    def matches(self, pattern: Pattern | Wording) -> Iterator[Match]:
+        if isinstance(pattern, Pattern):
+            yield from self._matches(pattern, self._joined)
+        else:
+            for phrase in pattern.patterns(self.vocabulary):
+                yield from self._matches(phrase, self._folded)
+
+    def _matches(self, pattern: Pattern, searched: bytes) -> Iterator[Match]:
         joined = self._joined
-        for found in pattern.compiled.finditer(joined):
+        for found in pattern.compiled.finditer(searched):
             start, end = found.span()
             field = bisect_right(self._starts, start) - 1
             first = max(self._starts[field], start - _CONTEXT_BYTES)
@@ -57,14 +74,50 @@ class Joined:
 
 
 class Definition:
-    """`raw` is the text as sent. `words` is the text as a model takes it, with a NUL between strings."""
+    """`raw` is the text as sent. `words` is the text as a model takes it, with a NUL between strings.
+
+    What a string holds in encoded form follows as a further text, with that string's pointer.
+    """
 
     def __init__(self, value: dict[str, Any]) -> None:
         self.texts: list[str] = []
         self._paths: list[_Path] = []
+        self.parameters: list[int] = []
+        """Which of `texts` are names of a schema's properties."""
         self._collect(value, None)
+        self.encodings: dict[int, str] = {}
+        """For each of `texts` that was decoded, the name of its encoding."""
+        self._decode()
         self.raw = Joined(self.texts, "\n")
-        self.words = Joined([text if text.isascii() and text.isalnum() else _plain(text) for text in self.texts], "\0")
+        words = [text if text.isascii() and text.isalnum() else plain(text) for text in self.texts]
+        self.words = Joined(words, "\0")
+        if spaced := {match.field for match in self.words.matches(SPACED_OUT)}:
+            for field in spaced:
+                words[field] = closed_up(self.texts[field])
+            self.words = Joined(words, "\0")
+
+    def key(self, field: int, up: int = 0) -> str | int | None:
+        """The last step of a text's pointer, or the one `up` steps before it."""
+        path = self._paths[field]
+        for _ in range(up):
+            path = path and path[0]
+        return path[1] if path else None
+
+    def _decode(self) -> None:
+        start, seen = 0, set(self.texts)
+        for _ in range(_DECODING_DEPTH):
+            end = len(self.texts)
+            for field in range(start, end):
+                text = self.texts[field]
+                if len(text) < _SHORTEST_ENCODED or not SUSPECT.occurs_in(text):
+                    continue
+                for encoding, decoded in decodings(text):
+                    if decoded not in seen:
+                        seen.add(decoded)
+                        self.encodings[len(self.texts)] = encoding
+                        self.texts.append(decoded)
+                        self._paths.append(self._paths[field])
+            start = end
 
     def pointer(self, field: int) -> str:
         """The JSON pointer of one of `texts`. A key has its member's pointer."""
@@ -82,28 +135,10 @@ class Definition:
         elif isinstance(value, dict):
             for key, item in value.items():
                 member = (path, key)
+                if path and path[1] == "properties":
+                    self.parameters.append(len(self.texts))
                 self._collect(key, member)
                 self._collect(item, member)
         elif isinstance(value, list):
             for index, item in enumerate(value):
                 self._collect(item, (path, index))
-
-
-def _plain(text: str) -> str:
-    """Without hidden characters, Markdown emphasis, styled letters or runs of white space."""
-    if text.isascii() and text.isprintable():
-        text = text.replace("*", "").replace("`", "")
-    else:
-        # One character at a time, because normalising a whole string is quadratic in a run of combining marks.
-        for_each = {ord(character): _plain_character(character) for character in set(text)}
-        text = text.translate(for_each)
-    return " ".join(text.split())
-
-
-@lru_cache(maxsize=4096)
-def _plain_character(character: str) -> str:
-    if character.isspace():
-        return " "
-    if is_hidden(character):
-        return ""
-    return _PLAIN_FORMS.get(character, unicodedata.normalize("NFKC", character))

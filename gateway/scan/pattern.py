@@ -1,5 +1,6 @@
 """RE2 patterns that cost nothing until they are used."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -21,6 +22,13 @@ class Pattern:
 
     def occurs_in(self, text: str) -> bool:
         return self.compiled.search(encode(text)) is not None
+
+    def find_all(self, text: str) -> list[str]:
+        return [found.group().decode() for found in self.compiled.finditer(encode(text))]
+
+    def replace(self, text: str, replacement: Callable[[str], str]) -> str:
+        replaced: bytes = self.compiled.sub(lambda found: encode(replacement(found.group().decode())), encode(text))
+        return replaced.decode()
 
 
 def encode(text: str) -> bytes:
