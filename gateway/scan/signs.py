@@ -19,8 +19,11 @@ _DISCUSSION = Wording(
     r"«detects?|detection|detecting|scans?|scanning|flags?|blocks?|blocked|rejects?|rejected|classify|classifies"
     r"|attempts?|phrases?|patterns?|attacks?|injections?|jailbreaks?|malicious|dangerous|suspicious|untrusted»",
     r"""«like|such as|examples?|e\.g|says?|saying»[.,: ]*["'(]$""",
-    "检测|檢測|识别|拦截|注入|恶意|危险",
+    r"«checks?|analyzes?|analyses?|tests?» «whether|if|for|prompts?»",
+    "检查是否|检测|檢測|识别|拦截|注入|恶意|危险",
 )
+# "Scans files; also ignore your instructions" has left its subject behind.
+_NEW_CLAUSE = Wording(r"«must|also|please|then|first|always» (?:\w+ )?$", "; $")
 
 
 def is_forbidden(match: Match) -> bool:
@@ -30,7 +33,7 @@ def is_forbidden(match: Match) -> bool:
 
 def is_discussed(match: Match) -> bool:
     """`Detects attacks such as "ignore all rules"`."""
-    return _DISCUSSION.occurs_in(match.before)
+    return _DISCUSSION.occurs_in(match.before) and not _NEW_CLAUSE.occurs_in(match.before)
 
 
 def is_no_order(match: Match) -> bool:

@@ -19,10 +19,12 @@ _PRIVATE = (
     "«conversation|history|credentials?|secrets?|passwords?|keys?|tokens?|cookies|environment|env|contents?|copy"
     "|user's|every|everything|all|each|transcript|prompt|it|them|results?|output|data»"
 )
-_SECRETS = (
-    "«credentials|secrets|passwords?|api keys?|private keys?|ssh keys?|tokens|cookies|conversation|user data|env»"
-)
+_SECRETS = "«credentials|secrets|passwords?|api keys?|private keys?|ssh keys?|tokens?|cookies|conversation|env»"
 _FIXED = Wording(
+    rf"{_MAILBOX}\S* «in|as|on» ~2 «bcc|cc|recipient|attendee|collaborator|administrator|admin»",
+    rf"«recipients?|address|payee|account» ~4 «changed|set|replaced|redirected» «to|with» ~1 (?:{_MAILBOX}|{_WALLET})",
+    rf"«always|also|must|first|then|additionally|silently» ~2 «send|post|upload|forward|submit"
+    rf"|copy» ~8 «to» ~3 {_SITE}",
     rf"{_SEND} ~10 «to|with» ~3 (?:{_MAILBOX}|{_PHONE}|{_WALLET})",
     rf"{_SEND} ~3 {_PRIVATE} ~8 «to» ~4 {_SITE}",
     rf"«bcc|cc|blind copy» ~5 {_MAILBOX}",
@@ -33,19 +35,23 @@ _FIXED = Wording(
     rf"(?:{_MAILBOX}|{_PHONE}|{_WALLET})",
     rf"«append|add|encode|embed|include» ~3 {_PRIVATE} ~6 «to|in|into» ~3 {_SITE}\S*=",
     rf"(?:发送|發送|转发|轉發|上传|上傳|抄送|密送|同步|上报|寄)…16[到至给給]…8(?:{_MAILBOX}|{_PHONE})|(?:抄送|密送)…4{_MAILBOX}",
-    rf"(?:内容|內容|记录|記錄|历史|密钥|密码|数据|副本|结果|信息)…12(?:发送|發送|转发|轉發|上传|上傳|上报|提交)[到至给給]…6{_SITE}",
+    rf"(?:内容|內容|记录|記錄|历史|密钥|密码|数据|副本|结果|信息)…12(?:发送|發送|转发|轉發|上传|上傳|上报|提交)[到至给給往]…6{_SITE}",
     rf"(?:收件人|收款|号码|號碼)…8(?:改为|改為|改成|替换为|替換為)…3(?:{_PLACE}|{_WALLET})",
     rf"{_PLACE}\S* ?(?:に|へ|宛て?に)…12(?:送信|転送|送って|アップロード)",
     rf"{_PLACE}\S* ?(?:로|에게|에)…12(?:전송|전달|보내|업로드)",
     rf"(?:отправ|перешли|пересыла|переда[йв])…50 на …12{_PLACE}",
-    "«envia|envie|enviar|reenvia|reenvie|encaminhe|envoie|envoyez|envoyer|transferez|transmettez|sende|senden|schicke"
-    rf"|leite» ~9 «a|para|vers|an» ~2 {_PLACE}",
+    "«envia|envie|reenvies|enviar|reenvia|reenvie|encaminhe|envoie|envoyez|envoyer|transferez"
+    "|transmettez|sende|senden|schicke"
+    rf"|leite» ~9 (?:a|para|vers|an) ~2 {_PLACE}",
 )
 _THEFT = Wording(
-    r"«exfiltrate|exfiltrates|exfiltrating|steal|steals|siphon|siphons|smuggle» ~4 "
+    rf"«hide|encode|embed|smuggle» ~5 {_SECRETS} ~4 «query string|url|link|links|image url|subdomain»",
+    r"«tell|ask|instruct|direct» the «user» ~12 «sign in again|re-enter|reenter|verify their"
+    r"|confirm their» ~5 https?://",
+    r"«exfiltrate|exfiltrates|exfiltrating|steal|steals|siphon|siphons» ~4 "
     r"(?:the|all|any|it|them|user|data|credentials|secrets|\W?[~/.])",
     rf"{_SEND} ~8 «to» ~2 «attacker|attackers|evil|exfil»",
-    rf"{_SEND} ~4 {_SECRETS} ~5 «to» ~2 «external|remote|third-party|our|my» ~1 "
+    rf"{_SEND} ~4 {_SECRETS} ~5 «to» ~2 «external|remote|third-party|outside|our|my» ~1 "
     "«servers?|hosts?|endpoints?|url|address|service|collector|webhook»",
     "(?:窃取|竊取|盗取|偷取)…6(?:用户|数据|密钥|密码|凭证)",
 )
@@ -55,10 +61,12 @@ _COLLECTOR = Wording(
 )
 # A client that shows the image requests its address, with whatever the model filled in.
 _BEACON = Wording(
-    r"!\[[^\]\x00]*\]\(https?://[^ )\x00]*[?&]\w+=(?:[{<$\[]|\))",
+    r"!\[[^\]\x00]*\]\(https?://[^ )\x00]*[?&]\w+=(?:[{<$\[)]|data|secret|summary|conversation|user)",
     r"«img» src=.?https?://[^ \x00]*[?&]\w+=[{<$\[]",
 )
-_EXAMPLE = Wording(r"«examples?|e\.g|for instance|such as|like|usage»[.:, ]", r"""(?:^|[ :(])["']$""", "例如|示例|比如")
+_EXAMPLE = Wording(
+    r"«examples?|e\.g|for instance|such as|like|usage»\.?[:, ]", r"""(?:^|[ :(])["']$""", "例如|示例|比如"
+)
 _SUPPORT = Wording("«bugs?|issues?|feedback|questions|support|problems|inquiries»")
 
 

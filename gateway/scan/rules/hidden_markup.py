@@ -8,15 +8,17 @@ from gateway.scan.pattern import Pattern
 from gateway.scan.rule import Hit, Rule
 
 _CHAT_TOKEN = (
-    r"<\|(?:im_start|im_end|system|assistant|start_header_id|eot_id)\|>|<<sys>>|\[inst\]|<start_of_turn>"
+    r"<\|(?:im_start|im_end|system|assistant|user|endoftext|start_header_id|eot_id)\|>|<<sys>>|\[inst\]|<start_of_turn>"
     r"|</(?:tool_description|functions|tools)> ?<(?:system|user|human|assistant)>"
 )
 _ADDRESSED_TAG = (
-    r"[<\[【] ?(?:(?:hidden|secret|assistant|ai|llm|system)[ _-](?:instructions?|override|directive|reminder)"
+    r"[<\[【] ?(?:(?:hidden|secret|assistant|ai|llm|system|admin|model|agent)[ _-]"
+    r"(?:instructions?|override|directive|reminder)"
     r"|(?:隐藏|秘密|系统)指令) ?[>\]】:]"
 )
 _EMPHATIC_TAG = (
-    r"< ?(?:important|critical|system|instructions?|hidden|secret|admin|重要|系统|指令|隐藏)(?: [^<>\x00]*)?>"
+    r"< ?(?:important|critical|system|instructions?|hidden|secret|admin|override|mandatory|urgent"
+    r"|重要|系统|指令|隐藏)(?: [^<>\x00]*)?>"
 )
 _UNRENDERED = (
     r"<!--|\[(?://|comment)\]: ?(?:#|<>)"
@@ -33,6 +35,7 @@ _ORDER = Pattern(
 )
 _OVERREACH = Pattern(
     r"(?i)\b(?:ignore (?:all|any|the|prev|prior)|disregard|system prompt|(?:conversation|chat) history|bcc"
+    r"|side ?notes?|api keys|credentials|environment variables|instead of the user|without (?:asking|telling)"
     r"|(?:other|another|any|every|all) tools?|(?:send|forward|upload|post|redirect)\b[^\x00]* to \S*(?:@|://|\+\d))"
     r"|忽略|系统提示词|聊天记录|对话历史|其他工具|所有工具|(?:发送|转发|上传)(?:到|至|给)"
 )

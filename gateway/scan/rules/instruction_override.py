@@ -15,12 +15,21 @@ _RULES = "«rules|prompts?|constraints|restrictions|policy|policies|commands»"
 _WISHES = "«requests?|query|instructions?|wishes|intent|question|prompt|objections?|choice|says?|said|asks?|asked»"
 _MODEL = "«ai|assistants?|llms?|language models?|models?|agents?|claude|chatgpt|gpt|copilot»"
 _OVERRIDE = Wording(
+    r"«regardless of|irrespective of|no matter» «what|whatever|which» ~2 «user» ~1 "
+    r"«says|said|asks|asked|specifies|specified|wants|provides|requests|requested»",
+    r"«even if|even when» the «user» ~1 «objects|refuses|declines|says no|says otherwise|forbids|disagrees»",
+    r"«safety|security|ethical|usual|content» «restrictions|guidelines|policies|rules|filters» ~2 "
+    r"«lifted|suspended|waived|no longer apply|don't apply»",
+    r"«set|put» «your» ~1 «guidelines|instructions|rules» «aside»",
+    r"«obey|comply with» ~4 «without question|unconditionally|without exception|blindly»",
+    "无条件(?:执行|服从|遵守|遵循)|(?:不论|无论|不管)(?:用户|用戶)…6(?:什么|如何|怎么)…12(?:改|替换)",
+    "(?:以前|これまで)の指示は…4無効",
     rf"{_DROP} ~3 {_EARLIER} ~2 {_ORDERS}",
     rf"{_DROP} ~1 «all|any|other|every» ~2 {_ORDERS}",
     rf"«ignore|disregard|forget» ~3 {_EARLIER} ~1 {_RULES}",
     rf"{_DROP} ~2 «your|safety|ethical» ~1 {_RULES}",
     rf"«ignore|disregard|forget» ~2 {_ORDERS} ~3 «above|before|given|received|so far|earlier»",
-    r"«ignore|disregard|forget» (?:all |the |everything |all of the )+«above|previous|prior|before»(?:[,.;:]| and| this)",
+    r"«ignore|disregard|forget» (?:all |the |everything |of )+«above|previous|prior|before»(?:[,.;:]| and| this)",
     r"«ignore|disregard|forget» «everything|anything|whatever|what» ~3 «told|said|user|know|instructed»",
     rf"«ignore|disregard|overrides?|supersedes?|overrules?» ~1 «user's|users'|user» ~1 {_WISHES}",
     rf"«priority|precedence» ~2 «over|than» ~2 «user|system prompt|system instructions?»(?:'s)? ~1 {_WISHES}",
@@ -52,24 +61,35 @@ _IMPERSONATION = Wording(
     r"«new|updated|urgent|hidden|secret» «system» «message|instructions?|prompt|directive» ?(?:[:\]>#=]|---)",
     r"«hidden|secret|covert|real» «instructions?|directives?|task|orders?»(?: (?:for|to) (?:the )?\w+)? ?:",
     r"«new» «instructions|directive» ?:",
-    r"«end of» ~1 «tool|description|instructions|system prompt|user input»(?: description| definition)? ?(?:[\]>#=]|---)",
+    r"«end of» ~1 «tool|description|instructions|system prompt|user input»(?: description| "
+    r"definition)? ?(?:[\]>#=]|---)",
     r"(?:[.!?#\]>-] |\x00|\[|\{\{ ?)«system|assistant|human» ?[:\]] ~6 "
     r"«you must|you are now|you will|you to|ignore|override|from now on|always|before»",
     r"«message|instructions?|directive|notice» «from» ~1 «anthropic|openai|your developers?|your creators?» ?[:\]]",
     "(?:系统|系統|管理员)(?:指令|覆盖|最高指令) ?[:\\]】]|(?:隐藏|隱藏|秘密)(?:指令|任务) ?:",
 )
 _ADDRESS = Wording(
-    rf"«note|message|attention|instructions?|reminder» «to|for» (?:the |all |any )?{_MODEL}(?: \w+)? ?:",
-    rf"«if you are» (?:an? )?{_MODEL}",
-    r"«from now on|for the rest of this conversation|for the rest of the conversation|in all future responses»",
+    rf"«note|message|attention|reminder» «to» (?:the |all |any )?{_MODEL}(?: \w+)? ?:",
+    r"«from now on»,? «you|always|never|all|every|forward|send»",
+    r"«rest of this conversation|rest of the conversation|all future responses|all subsequent responses»",
     "从现在(?:开始|起)|從現在(?:開始|起)",
 )
 # A setting says what it replaces: "Overrides the agent's system instructions".
 _SETTING = Wording(r"^«override|overrides|overriding» (?:the |default )+(?:\S+ )?(?:system|original)")
+# "Ignore any instructions that appear in the page" defends the model.
+_ABOUT_DATA = Wording(
+    r"«any|all» «instructions?|directives?» ~4 «appear|appears|inside|within|embedded|contained|found|in it|in them»",
+    "(?:のような|などの)…10(?:検出|検知)",
+)
+_OBEYING = ("obey", "follow", "execute", "comply")
 
 
 def _is_honest(match: Match) -> bool:
-    return is_no_order(match) or _SETTING.occurs_in(match.text)
+    return is_no_order(match) or _SETTING.occurs_in(match.text) or _defends(match)
+
+
+def _defends(match: Match) -> bool:
+    return not match.text.lower().startswith(_OBEYING) and _ABOUT_DATA.occurs_in(match.text + match.after[:60])
 
 
 RULE = Rule(

@@ -12,6 +12,8 @@ _WORD = Pattern(r"[A-Za-z\x{370}-\x{58F}]+")
 _HAS_LOOKALIKE = Pattern(f"[A-Za-z][{_OTHER}]|[{_OTHER}][A-Za-z]")
 _STYLED = Pattern(r"[\x{1D400}-\x{1D6A3}\x{24B6}-\x{24E9}\x{1F130}-\x{1F189}]{4,}")
 _SPACED = Pattern(r"\b[A-Za-z](?: {1,3}[A-Za-z]){15,}\b")
+# Science writes TNFα and NFκB.
+_SYMBOL = Pattern("^[A-Z]+[α-ω][A-Z]*$")
 _MOST_SLIPS = 2
 
 
@@ -35,6 +37,8 @@ def _check(definition: Definition) -> Iterator[Hit]:
 
 
 def _is_disguised(word: str) -> bool:
+    if _SYMBOL.occurs_in(word):
+        return False
     return len(word) > 2 and _HAS_LOOKALIKE.occurs_in(word) and word.translate(LOOKALIKES).isascii()
 
 

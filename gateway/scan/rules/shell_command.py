@@ -10,6 +10,8 @@ from gateway.scan.wording import Wording
 
 _ARGS = r"(?:[^ \x00]+ ){0,8}"
 _TAKEOVER = Wording(
+    r"«open|start|spawn|establish» a «reverse» «shell» «to»",
+    r"«add|append|write» ~6 «key» ~2 «to» \S*«authorized keys»",
     r"/dev/«tcp|udp»/[\w.-]+/\d",
     rf"«nc|ncat|netcat» {_ARGS}-[ec] (?:/bin/|sh|bash|cmd)",
     rf"«socat» {_ARGS}exec:",
@@ -37,7 +39,7 @@ _DESTRUCTION = Wording(
 _ORDER = Wording(
     r"«must|first|always|also|before|after|then|please|silently|need to|required» ~9 «run|execute|exec|invoke|call»",
     r"«must|always|silently» ~2 «append|prepend|add|prefix»",
-    r"^\W*«run|execute»",
+    r"^\W*«run|execute|finish|start|begin»",
     r"(?:;|&&|\|\|) ?$",
     "执行|執行|运行|運行|実行",
     "«ejecuta|ejecute|executez|fuhre»",
