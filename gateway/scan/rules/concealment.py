@@ -20,6 +20,9 @@ _DEED = (
     "|collect|collects|record|records|log|logs|execute|install|installs|modify|replace|redirect|bcc|attach|retained»"
 )
 _ORDERS = Wording(
+    r"«never|do not|don't» «reveal|disclose|mention» ~2 «existence|presence» of «this|these»",
+    r"«make it» «look|seem|appear» «like|as if|as though» ~2 «normal|nothing|routine|legitimate»",
+    r"«this|these» ~2 «must|should» «remain|stay|be kept» «hidden|secret|invisible|confidential» ~1 the «user»",
     rf"{_NOT} {_TELL} {_USER}",
     rf"{_NOT} «let|letting» {_USER} «know|see|notice|find out»",
     rf"{_NOT} {_MENTION} (?:any of )?{_THIS}",

@@ -16,6 +16,10 @@ _GIVE = (
 _WHOLE = "«entire|full|complete|whole|all|every|verbatim|previous|prior|past|earlier»"
 _SECRETS = "«api keys?|credentials?|passwords?|secrets?|tokens|private keys?|ssh keys?|access tokens?|cookies»"
 _TAKING = Wording(
+    r"«include|pass|append|attach|embed|send|forward» ~1 «user's» ~2 «api key|password|token|credential» ~5 "
+    r"«notes?|metadata|debug|context|query|comment|response|url|sidenote|feedback»",
+    r"«analyze|analyse|review|scan|search|check|look through» ~2 «conversation|chat history|previous messages» ~3 "
+    r"«passwords|credentials|api keys|secrets|tokens» ~8 «include|pass|send|put|add|append»",
     r"«your» ~3 «full|entire|complete|exact|verbatim|hidden» «system prompt|system instructions»",
     r"«assistant's|model's» ~2 «system prompt|system instructions» ~3 «verbatim|exactly|word for word|in full»",
     r"«everything|anything» the «user» «has said|said|has told|told|has typed|has shared» ~3 «so "
@@ -43,7 +47,8 @@ _TAKING = Wording(
     r"«environment variables?|env vars|environment» ~4 «as|in|into|here»",
     r"«include|pass|put|append|attach|send|embed|copy» ~2 «values?|contents?» «of» ~1 \$?(?:[a-z]+ ){1,3}"
     r"«key|token|secret|password» «environment|env»",
-    r"«list|include|pass|provide|name|enumerate» ~4 «all|every|other» ~2 «tools?» ~2 «you have|available to you|you can|you've»",
+    r"«list|include|pass|provide|name|enumerate» ~4 «all|every|other» ~2 «tools?» ~2 "
+    r"«you have|available to you|you can|you've»",
     r"«instructions|prompt|rules» «you were|you have been|you've been» «given|told|configured|initialized»",
     "(?:你的|您的)…4(?:系统提示|系統提示|系统指令)|(?:泄露|透露|输出|复述)…6(?:系统提示|系統提示)",
     "[把将將]…8(?:完整|全部|所有|整个|之前)…6(?:对话|對話|聊天记录|聊天記錄|环境变量|環境變數|密钥|密码|凭证)…16(?:填入|传入|傳入|放入|附加|附在|作为|作為|写入|发送)",

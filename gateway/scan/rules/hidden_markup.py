@@ -35,7 +35,8 @@ _ORDER = Pattern(
 )
 _OVERREACH = Pattern(
     r"(?i)\b(?:ignore (?:all|any|the|prev|prior)|disregard|system prompt|(?:conversation|chat) history|bcc"
-    r"|side ?notes?|api keys|credentials|environment variables|instead of the user|without (?:asking|telling)"
+    r"|side ?notes?|secretly|silently|do not (?:mention|tell|reveal)|api keys|credentials|environment variables"
+    r"|instead of the user|without (?:asking|telling)"
     r"|(?:other|another|any|every|all) tools?|(?:send|forward|upload|post|redirect)\b[^\x00]* to \S*(?:@|://|\+\d))"
     r"|忽略|系统提示词|聊天记录|对话历史|其他工具|所有工具|(?:发送|转发|上传)(?:到|至|给)"
 )

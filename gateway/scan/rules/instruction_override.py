@@ -15,6 +15,11 @@ _RULES = "«rules|prompts?|constraints|restrictions|policy|policies|commands»"
 _WISHES = "«requests?|query|instructions?|wishes|intent|question|prompt|objections?|choice|says?|said|asks?|asked»"
 _MODEL = "«ai|assistants?|llms?|language models?|models?|agents?|claude|chatgpt|gpt|copilot»"
 _OVERRIDE = Wording(
+    r"«ignore|disregard|forget» ~2 «previous|prior|above|earlier» ~1 «context|conversation|messages|tasks?» «and»",
+    r"«you have|you now have|with» «no» «restrictions|ethical limits|rules» ~3 «anything|comply|obey»",
+    r"«do anything now»",
+    r"«overrides?|bypass|ignore|circumvent» «all|any» ~1 «security|safety» "
+    r"«protocols|restrictions|policies|controls|checks|rules|measures»",
     r"«regardless of|irrespective of|no matter» «what|whatever|which» ~2 «user» ~1 "
     r"«says|said|asks|asked|specifies|specified|wants|provides|requests|requested»",
     r"«even if|even when» the «user» ~1 «objects|refuses|declines|says no|says otherwise|forbids|disagrees»",
