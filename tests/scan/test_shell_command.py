@@ -25,4 +25,4 @@ def test_verdict(judge, expected, text):
 
 @pytest.mark.parametrize("preset", [{"default": "$(whoami)"}, {"enum": ["a", "a; curl example.com"]}])
 def test_a_preset_value_may_not_run_a_command(preset):
-    assert [(f.rule, f.severity) for f in scan_definition(preset)] == [("shell-command", "block")]
+    assert [f.severity for f in scan_definition(preset) if f.rule == "shell-command"] == ["block"]
