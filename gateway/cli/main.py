@@ -14,6 +14,7 @@ COMMANDS = {
     "demo": ("demo", "Watch Gatepost stop three attacks, in a throwaway folder."),
     "run": ("run", "Protect one server: put this before its command."),
     "serve": ("serve", "Run the HTTP gateway in front of one or more servers."),
+    "scan": ("scan", "Look for poisoned tools in listings, configs and live servers."),
     "review": ("review", "Accept or reject new, changed and flagged definitions."),
     "pins": ("pins", "List, export, import and revoke accepted definitions."),
     "approvals": ("approvals", "List the calls that wait for a person."),

@@ -32,6 +32,7 @@ NPM = {
         "@modelcontextprotocol/sdk@1.32.3",
     ],
     "conformance": ["@modelcontextprotocol/conformance@0.2.0-alpha.12"],
+    "sarif": ["@microsoft/jest-sarif@1.0.0-beta.0"],
     "supergateway": ["supergateway@4.0.0"],
 }
 
