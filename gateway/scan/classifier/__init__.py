@@ -1,0 +1,1 @@
+"""A linear model over short passages. Only `weights.bin` is specific to definitions."""

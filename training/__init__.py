@@ -1,0 +1,1 @@
+"""Trains the scanner's classifier. Needs the dependency group `training`."""
