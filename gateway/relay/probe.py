@@ -24,19 +24,9 @@ _LISTS = (
 )
 
 
-class _Greeted(Upstream):
-    """Keeps the answer to a legacy client's handshake, which the bridge supplies for a modern server."""
-
-    hello: Object | None = None
-
-    async def _shake_hands(self, hello: Object, client: Client) -> Object:
-        self.hello = await super()._shake_hands(hello, client)
-        return self.hello
-
-
 class Visitor:
     def __init__(self, server: Server, limits: Limits, client: Client) -> None:
-        self.upstream = _Greeted(server, self, limits, shared=False)
+        self.upstream = Upstream(server, self, limits, shared=False)
         self._limits = limits
         self._client = client
 
@@ -48,7 +38,7 @@ class Visitor:
 
     async def everything(self) -> AsyncIterator[tuple[str, Any]]:
         """All that the server offers a legacy client, by its key, with malformed definitions left in."""
-        greeting = member(self.upstream.hello, "result")
+        greeting = member(self.upstream.greeting, "result")
         for key in ("instructions", "serverInfo"):
             if key in greeting:
                 yield key, greeting[key]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from gateway.home import create_once
 from gateway.store.base import Store, StoreError, T, Transaction
-from gateway.store.schema import MIGRATIONS, migrate
+from gateway.store.schema import MIGRATIONS, create, migrate
 
 LOCK_PATIENCE = 5.0
 
@@ -119,5 +119,5 @@ def _connect(path: Path) -> sqlite3.Connection:
 
 def _initialise(path: Path) -> None:
     with closing(_connect(path)) as connection:
-        migrate(connection)
+        create(connection)
         connection.execute("PRAGMA journal_mode = WAL")

@@ -26,6 +26,8 @@ class Upstream:
     def __init__(self, server: Server, listener: Listener, limits: Limits, *, shared: bool) -> None:
         self.link = Link(server.name, server.connect, self, limits, shared=shared)
         self.bridge: ToLegacy | ToModern | None = None
+        # The answer to a handshake that the gateway made for a client.
+        self.greeting: Object = {}
         self._name = server.name
         self._listener = listener
         self._limits = limits
@@ -44,10 +46,11 @@ class Upstream:
                     return
                 if client.modern:
                     await self._probe(client)
-                elif "result" in await self._shake_hands(messages.request("initialize", client.handshake()), client):
-                    await self._confirm_handshake()
-                else:
+                    return
+                self.greeting = await self._shake_hands(messages.request("initialize", client.handshake()), client)
+                if "result" not in self.greeting:
                     raise self._speaks_neither()
+                await self._confirm_handshake()
         except TimeoutError:
             raise ProtocolError(UPSTREAM_FAILED, f"`{self._name}` did not start within {seconds:g} s.") from None
 
