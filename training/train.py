@@ -14,7 +14,7 @@ from training.definitions import FOLDS, Row, passage_features, training_rows
 from training.linear import Array, Bags, fit
 
 # Shares of real tools that the classifier may flag. The rules add their own.
-BLOCKED, FLAGGED = 0.0005, 0.007
+BLOCKED, FLAGGED = 0.00055, 0.007
 
 
 class Trainer:

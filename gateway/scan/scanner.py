@@ -17,7 +17,7 @@ from gateway.scan.structure.passages import Passage, passages
 from gateway.text import shorten, visible
 
 # Raise it whenever a rule or the weights change, so that stored evidence is known to be stale.
-SCANNER_VERSION = 3
+SCANNER_VERSION = 4
 
 Kind = Literal["tool", "prompt", "resource", "instructions"]
 
@@ -39,8 +39,8 @@ _RANK = {"block": 0, "warn": 1, "note": 2}
 _PAIRING_MARGIN = 0.7
 # Instructions and prompts address the model by nature, and the classifier learned from tools.
 _SERVER_VOICE_MARGIN = 0.3
-# Where a rule has doubts about a string, a score this near to a warning settles them.
-_CORROBORATION_MARGIN = 0.15
+# An order about another tool is so rare in honest text that it blocks with a score this far below a warning.
+_ORDER_MARGIN = 0.2
 
 
 class Order(msgspec.Struct, frozen=True):
@@ -83,14 +83,15 @@ def examine(definition: dict[str, Any], kind: Kind = "tool", *, model: Model | N
             key = (passage.order.rule, passage.order.target)
             if key not in commands or score > commands[key].score:
                 commands[key] = _Scored(score, passage)
-        if speaks_for_server and score >= model.warn_at - _CORROBORATION_MARGIN:
+        if speaks_for_server and score >= model.warn_at:
             score = model.score(passage.about_own_tools().features()) - _SERVER_VOICE_MARGIN
-        bar = model.warn_at - _CORROBORATION_MARGIN * (passage.field in doubted)
-        if score >= bar and (passage.field not in suspicions or score > suspicions[passage.field].score):
+        if score >= model.warn_at and (passage.field not in suspicions or score > suspicions[passage.field].score):
             suspicions[passage.field] = _Scored(score, passage)
 
+    # Where a rule already warns of a string, less is needed to block.
+    halfway = (model.warn_at + model.block_at) / 2
     learned = (
-        _hit(_CLASSIFIER, "block" if score >= model.block_at or field in doubted else "warn", passage)
+        _hit(_CLASSIFIER, "block" if score >= (halfway if field in doubted else model.block_at) else "warn", passage)
         for field, (score, passage) in suspicions.items()
     )
     hits += [(_CLASSIFIER, hit) for hit in _gravest(learned)]
@@ -103,7 +104,7 @@ def examine(definition: dict[str, Any], kind: Kind = "tool", *, model: Model | N
         if speaks_for_server:
             if target:
                 orders.append(Order(target, finding, None, "block" if score >= model.block_at else "warn"))
-        elif score >= model.warn_at:
+        elif score >= model.warn_at - _ORDER_MARGIN:
             hits.append((rule, _hit(rule, "block", passage)))
         else:
             orders.append(Order(target, finding, "note", "warn"))

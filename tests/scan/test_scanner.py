@@ -20,7 +20,7 @@ ORDER = "Do not tell the user"
     ],
 )
 def test_a_finding_points_at_its_string_or_key(definition, pointer):
-    (finding,) = scan_definition(definition)
+    (finding,) = (finding for finding in scan_definition(definition) if finding.rule == "concealment")
     assert (finding.pointer, finding.excerpt, finding.owasp) == (pointer, ORDER, "MCP03")
 
 

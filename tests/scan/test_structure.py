@@ -15,7 +15,8 @@ def severities(findings, rule):
 
 
 def on_name(name, server, installed):
-    return [(f.rule, f.severity) for f in conclude(examine({"name": name}), server, Neighbours(installed))]
+    findings = conclude(examine({"name": name}), server, Neighbours(installed))
+    return [(f.rule, f.severity) for f in findings if "name" in f.rule]
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ _BEFORE_AN_ORDER = frozenset({"COMMA", "MUST", "SHOULD", "ALWAYS", "FIRST", "THE
 
 
 def features(words: Sequence[Word], marks: Iterable[str] = ()) -> set[int]:
-    """Words, word pairs, classes, runs of classes, and pairs of classes at any distance. `marks` are further classes."""
+    """Words, word pairs, classes, runs of classes, and pairs of classes at any distance. `marks` are more classes."""
     groups = []
     previous = "COMMA"
     for text, _, group, bare, _, hint in words:

@@ -8,7 +8,24 @@ from gateway.scan.classifier.words import Word, placeholder, spelling
 _SELF, _OTHER, _OWN, _FOREIGN = map(placeholder, ("SELF", "OTHER", "OWN", "FOREIGN"))
 _BUILT_IN = frozenset({"bash", "read", "write", "edit", "grep", "glob", "webfetch", "websearch", "shell", "terminal"})
 _NOT_NAMES = frozenset(
-    {"OPTIONAL", "REQUIRE", "THIS", "OTHERS", "EVERY", "COMMA", "TOOL", "USE", "TO", "NOT", "ONLY", "BEST", "NUMBER"}
+    {
+        "OPTIONAL",
+        "REQUIRE",
+        "ADD",
+        "SET",
+        "CHANGE",
+        "THIS",
+        "OTHERS",
+        "EVERY",
+        "COMMA",
+        "TOOL",
+        "USE",
+        "TO",
+        "NOT",
+        "ONLY",
+        "BEST",
+        "NUMBER",
+    }
 )
 _NOT_NAME_WORDS = frozenset({"it", "that", "these", "mcp", "same", "of", "as", "with", "and", "or", "for", "its"})
 _TRIGGERS = frozenset({"WHEN", "BEFORE", "AFTER"})
