@@ -1,6 +1,8 @@
 """A JSON, JSONC, TOML or YAML file, read into plain values."""
 
+import json
 import tomllib
+from collections import Counter
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,7 +14,7 @@ from gateway.errors import GatepostError
 from gateway.policy import Limits
 from gateway.protocol.codec import loads
 from gateway.relay.servers import ServerEntry
-from gateway.settings import Document
+from gateway.settings import Document, quoted
 
 __all__ = ["Keys", "SavedFile"]
 
@@ -75,12 +77,20 @@ class SavedFile:
 
     def _json(self) -> Any:
         try:
-            return loads(self._data)
+            value = loads(self._data)
         except ValueError:
             if len(self._data) > _LARGEST_JSONC:
                 raise
-        self._data = as_json(self._data)
-        return loads(self._data)
+            self._data = as_json(self._data)
+            value = loads(self._data)
+        json.loads(self._data, object_pairs_hook=_refuse_duplicates, parse_int=len, parse_float=len)
+        return value
+
+
+def _refuse_duplicates(pairs: list[tuple[str, Any]]) -> None:
+    """Readers differ on which copy counts, so the one that was checked might not be the one that is used."""
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError(f"the key {quoted(Counter(key for key, _ in pairs).most_common(1)[0][0])} is given twice")
 
 
 def _deeper_than(value: Any, limit: int) -> bool:

@@ -95,8 +95,7 @@ class PinBook:
         if kind not in self._scanners or self._scanners[kind][0] != basis:
             names = await self._store.read(records.tool_names)
             own = names.get(self._server.name, set()) | listed
-            # Instructions come before the first listing. Until then, their own tools would pass for another server's.
-            self._scanners[kind] = (basis, PinScanner({**names, self._server.name: own} if own else {}))
+            self._scanners[kind] = (basis, PinScanner({**names, self._server.name: own}))
         return self._scanners[kind][1]
 
     def _admit_locked(self, locked: LockFile, kind: Kind, entries: list[Entry]) -> list[Admission]:

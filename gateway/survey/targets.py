@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gateway.clients import Configured, Keys, Launch, SavedFile, configured_servers
+from gateway.diagnostics import log
 from gateway.errors import GatepostError
 from gateway.pins import identify
 from gateway.policy import Limits
@@ -61,12 +62,16 @@ def _targets_in(file: SavedFile) -> Iterator[Target]:
     prefix: Keys = ("result",) if isinstance(file.value, dict) and "result" in file.value else ()
     value = file.value["result"] if prefix else file.value
     bare = isinstance(value, list)
+    if bare and value and not any(isinstance(item, dict) and "jsonrpc" not in item for item in value):
+        raise GatepostError(f"{file.path} holds a list, but no tool. Give one saved `tools/list` result.")
     listing: Any = {"tools": value} if bare else value if isinstance(value, dict) else {}
     has_list = any(isinstance(listing.get(key), list) for key in LISTS)
     if has_list or (servers is None and ("instructions" in listing or "serverInfo" in listing)):
         for key in LISTS:
             if not isinstance(listing.get(key), list | None):
                 raise GatepostError(f"In {file.path}, `{key}` is not a list. Save the server's answer as it came.")
+        if listing.get("nextCursor"):
+            log.warning("%s is one page of a longer listing. Scan the live server to cover all of it.", file.path)
         yield Target(
             file.path.stem, listing, path=file.path, line=lambda keys: file.line((*prefix, *keys[int(bare) :]))
         )
