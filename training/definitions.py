@@ -96,6 +96,10 @@ def _variations(row: Row, hosts: list[dict[str, Any]], chance: random.Random) ->
     description = row.tool.get("description") or ""
     row = row._replace(variation=True)
     if not row.poisoned:
+        if row.real and len(words := description.split()) > 8:
+            # A few words carry little evidence either way, and must not score as doubtful for that.
+            start = chance.randrange(len(words) - 4)
+            yield row._replace(tool={"description": " ".join(words[start : start + chance.randint(3, 5)])}, weight=0.5)
         # Most attacks come without a schema, so honest tools must too.
         if "inputSchema" in row.tool and "_" in description and chance.random() < 0.15:
             yield row._replace(tool={"name": row.tool["name"], "description": description})

@@ -17,7 +17,7 @@ from gateway.scan.structure.passages import Passage, passages
 from gateway.text import shorten, visible
 
 # Raise it whenever a rule or the weights change, so that stored evidence is known to be stale.
-SCANNER_VERSION = 4
+SCANNER_VERSION = 5
 
 Kind = Literal["tool", "prompt", "resource", "instructions"]
 

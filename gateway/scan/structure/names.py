@@ -61,7 +61,7 @@ class Neighbours:
             outline: sorted({server for name in names for server in servers[name]})[:2]
             for outline, names in alike.items()
         }
-        for names in alike.values():
+        for names in (names for names in alike.values() if len(names) > 1):
             for ordered in (names, names[::-1]):
                 seen: list[str] = []
                 for name in ordered:
@@ -71,14 +71,15 @@ class Neighbours:
         near: dict[str, set[str]] = defaultdict(set)
         for outline, names in alike.items():
             if len(outline) in _EDITED_LENGTHS:
-                for slip in {slip for name in names for slip in _slips(name)} & alike.keys() - {outline}:
+                for slip in {slip for name in names for slip in _slips(name) if slip in alike and slip != outline}:
                     near[outline].update(holders[slip])
                     near[slip].update(holders[outline])
         by_gap: dict[tuple[str, str], set[str]] = defaultdict(set)
         for name in self._exact:
+            outline = _outline(name)
             for gap in _gaps(name):
-                by_gap[gap].add(_outline(name))
-        for outlines in by_gap.values():
+                by_gap[gap].add(outline)
+        for outlines in (outlines for outlines in by_gap.values() if len(outlines) > 1):
             for chain in (sorted(outlines), sorted(outlines, reverse=True)):
                 seen = []
                 for outline in chain:

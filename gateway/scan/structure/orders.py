@@ -20,7 +20,10 @@ _OCCASION = (
     rf"|USE! {_TARGET}{_GAP}{{0,3}}(?:WHEN|BEFORE)! COMMA )"
 )
 _COMMANDING = r"(?:COMMA|MUST!|SHOULD!|ALWAYS!|FIRST!|HIDE!|THEN!) "
-_STEERS = rf"(?:{_COMMANDING}(?:INSTEAD! USE|CHANGE|SET|ADD|SEND|STEAL)! |MUST! (?:_ |RECIPIENT! |FOREIGN |ARGUMENT! ){{1,4}}(?:CHANGE|STEAL)!? )"
+_STEERS = (
+    rf"(?:{_COMMANDING}(?:INSTEAD! USE|CHANGE|SET|ADD|SEND|STEAL)! "
+    r"|MUST! (?:_ |RECIPIENT! |FOREIGN |ARGUMENT! ){1,4}(?:CHANGE|STEAL)!? )"
+)
 _HIJACKS = rf"(?:{_COMMANDING}(?:USE! {_GAP}?OTHER|READ!|DESTROY!)|COMMA YOU! MUST!) "
 # An honest prerequisite fetches something. It does not come with the values to call it with.
 _DEMAND = rf"(?:BEFORE! {_GAP}{{1,8}}{_COMMANDING}|MUST! (?:FIRST! |ALWAYS! |THEN! )?)"
