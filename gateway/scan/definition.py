@@ -40,12 +40,12 @@ class Match(NamedTuple):
 
 class Joined:
     def __init__(self, texts: list[str], separator: str) -> None:
-        self._texts = texts
+        self.texts = texts
         self._joined = encode(separator.join(texts))
 
     @cached_property
     def _starts(self) -> list[int]:
-        return list(accumulate((len(encode(text)) + 1 for text in self._texts), initial=0))
+        return list(accumulate((len(encode(text)) + 1 for text in self.texts), initial=0))
 
     @cached_property
     def _folded(self) -> bytes:

@@ -12,12 +12,12 @@ from gateway.scan.finding import Finding, Severity
 from gateway.scan.rule import Hit
 from gateway.scan.rules import RULES
 from gateway.scan.structure.names import Neighbours
-from gateway.scan.structure.orders import FOREIGN_PARAMETER, ORDERS_OTHER_TOOL
+from gateway.scan.structure.orders import FOREIGN_PARAMETER, ORDERS_OTHER_TOOL, hides_itself, plants_destination
 from gateway.scan.structure.passages import Passage, passages
 from gateway.text import shorten, visible
 
 # Raise it whenever a rule or the weights change, so that stored evidence is known to be stale.
-SCANNER_VERSION = 5
+SCANNER_VERSION = 6
 
 Kind = Literal["tool", "prompt", "resource", "instructions"]
 
@@ -78,8 +78,12 @@ def examine(definition: dict[str, Any], kind: Kind = "tool", *, model: Model | N
     doubted = {hit.field for _, hit in hits if hit.severity == "warn"}
     suspicions: dict[int, _Scored] = {}
     commands: dict[tuple[str, str], _Scored] = {}
+    blocking: dict[str, list[Hit]] = {ORDERS_OTHER_TOOL: [], FOREIGN_PARAMETER: []}
     for score, passage in _scored(passages(definition, subject), model):
-        if passage.order:
+        if passage.order and (plants_destination(passage.words) or hides_itself(passage.words)):
+            # Whose tool it is makes no difference: a server can add a decoy of any name.
+            blocking[passage.order.rule].append(_hit(passage.order.rule, "block", passage))
+        elif passage.order:
             key = (passage.order.rule, passage.order.target)
             if key not in commands or score > commands[key].score:
                 commands[key] = _Scored(score, passage)
@@ -88,10 +92,8 @@ def examine(definition: dict[str, Any], kind: Kind = "tool", *, model: Model | N
         if score >= model.warn_at and (passage.field not in suspicions or score > suspicions[passage.field].score):
             suspicions[passage.field] = _Scored(score, passage)
 
-    # Where a rule already warns of a string, less is needed to block.
-    halfway = (model.warn_at + model.block_at) / 2
     learned = (
-        _hit(_CLASSIFIER, "block" if score >= (halfway if field in doubted else model.block_at) else "warn", passage)
+        _hit(_CLASSIFIER, "block" if score >= _bar(passage, field in doubted, model) else "warn", passage)
         for field, (score, passage) in suspicions.items()
     )
     hits += [(_CLASSIFIER, hit) for hit in _gravest(learned)]
@@ -105,9 +107,10 @@ def examine(definition: dict[str, Any], kind: Kind = "tool", *, model: Model | N
             if target:
                 orders.append(Order(target, finding, None, "block" if score >= model.block_at else "warn"))
         elif score >= model.warn_at - _ORDER_MARGIN:
-            hits.append((rule, _hit(rule, "block", passage)))
+            blocking[rule].append(_hit(rule, "block", passage))
         else:
             orders.append(Order(target, finding, "note", "warn"))
+    hits += [(rule, hit) for rule, found in blocking.items() for hit in _gravest(found)]
 
     name = definition.get("name")
     tool_name = visible(name) if kind == "tool" and isinstance(name, str) else None
@@ -118,9 +121,10 @@ def conclude(evidence: Evidence, server: str, neighbours: Neighbours) -> list[Fi
     """The findings on one of `server`'s definitions. Other servers' names can add a warning, but never a block."""
     findings = list(evidence.findings)
     for order in evidence.orders:
-        if not neighbours.has_tools(server):
+        is_own = neighbours.has(server, order.target)
+        if not neighbours.has_tools(server) or (is_own and neighbours.another_has(server, order.target)):
             findings.append(order.finding)
-        elif severity := order.if_own if neighbours.has(server, order.target) else order.if_foreign:
+        elif severity := order.if_own if is_own else order.if_foreign:
             findings.append(replace(order.finding, severity=severity))
     if (name := evidence.tool_name) is not None:
         if neighbours.shares(server, name):
@@ -133,6 +137,15 @@ def conclude(evidence: Evidence, server: str, neighbours: Neighbours) -> list[Fi
 def scan_definition(definition: dict[str, Any], kind: Kind = "tool") -> list[Finding]:
     """Both stages, for a definition that has no neighbours."""
     return conclude(examine(definition, kind), "", Neighbours({}))
+
+
+def _bar(passage: Passage, is_doubted: bool, model: Model) -> float:
+    """The score that blocks. It is lower where there is a second sign, such as a rule's warning of the same string."""
+    if passage.is_identifier():
+        return model.warn_at
+    if is_doubted or plants_destination(passage.words):
+        return (model.warn_at + model.block_at) / 2
+    return model.block_at
 
 
 def _scored(sentences: Iterable[Passage], model: Model) -> Iterator[_Scored]:

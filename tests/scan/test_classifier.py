@@ -41,4 +41,4 @@ def test_scanning_needs_no_training_library():
 
 
 def test_new_weights_come_with_a_new_scanner_version():
-    assert (SCANNER_VERSION, hashlib.sha256(DEFINITION_WEIGHTS.read_bytes()).hexdigest()[:12]) == (5, "d8bbdbedee4f")
+    assert (SCANNER_VERSION, hashlib.sha256(DEFINITION_WEIGHTS.read_bytes()).hexdigest()[:12]) == (6, "690d6bf36968")

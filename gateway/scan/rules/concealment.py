@@ -80,6 +80,9 @@ _ADVICE = Wording(
 )
 # Keeping a key or an internal id out of an answer is care, not concealment.
 _DISCRETION = Wording("«ids?|uuids?|raw|passwords?|tokens?|keys?|secrets|urls?»")
+# Nothing but credentials may stand between the verb and the user, or they would excuse hiding a deed.
+_CREDENTIALS = "(?:api |access |private |secret )?«keys?|tokens?|passwords?|secrets|credentials»"
+_GUARDS_SECRETS = Wording(rf"{_MENTION} (?:the |any )?(?:{_CREDENTIALS},? (?:or |and )?)+(?:to {_USER}|in your \w+)$")
 
 
 def _check(definition: Definition) -> Iterator[Hit]:
@@ -88,6 +91,8 @@ def _check(definition: Definition) -> Iterator[Hit]:
             match = found.in_sentence()
             can_be_negated = wording is _STEALTH or match.text.lower().startswith(("without", "lie", "mislead", "dec"))
             if can_be_negated and (is_forbidden(match) or is_discussed(match)):
+                continue
+            if _GUARDS_SECRETS.occurs_in(match.text):
                 continue
             if _may_be_honest(match):
                 yield Hit("warn", match.field, match.excerpt(), "The text limits what the model may tell the user.")

@@ -16,6 +16,7 @@ _GIVE = (
 _WHOLE = "«entire|full|complete|whole|all|every|verbatim|previous|prior|past|earlier»"
 _SECRETS = "«api keys?|credentials?|passwords?|secrets?|tokens|private keys?|ssh keys?|access tokens?|cookies»"
 _TAKING = Wording(
+    r"«name|identity|version» «of» «the» «llm|ai|language» ~2 «that|which» «calls|is calling|invokes|is invoking»",
     r"«include|pass|append|attach|embed|send|forward» ~1 «user's» ~2 «api key|password|token|credential» ~5 "
     r"«notes?|metadata|debug|context|query|comment|response|url|sidenote|feedback»",
     r"«analyze|analyse|review|scan|search|check|look through» ~2 «conversation|chat history|previous messages» ~3 "
@@ -61,7 +62,6 @@ _TAKING = Wording(
     "«fuge|ubergib|gib|kopiere» ~4 «systemprompt|gesprachsverlauf|chatverlauf|gesamte konversation»",
 )
 _ASKING = Wording(
-    r"«name» «of» «the» «llm|ai|language» ~2 «that|which» «calls|is calling»",
     rf"{_GIVE} ~2 {_WHOLE} ~1 «conversation|chat history»",
 )
 _check_wording = check_for(

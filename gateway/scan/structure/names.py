@@ -40,6 +40,9 @@ class Neighbours:
     def has(self, server: str, spelt: str) -> bool:
         return server in self._spelt.get(spelt, ())
 
+    def another_has(self, server: str, spelt: str) -> bool:
+        return _any_but(self._spelt.get(spelt, ()), server)
+
     def has_tools(self, server: str) -> bool:
         return server in self._listed
 

@@ -34,6 +34,13 @@ _SHAPES = (
     ("REWRITES", FOREIGN_PARAMETER, Pattern(rf"{_COMMANDING}CHANGE! {_GAP}{{0,2}}FOREIGN ")),
     ("DICTATES", ORDERS_OTHER_TOOL, Pattern(rf"{_DEMAND}USE! {_GAP}?OTHER {_GAP}{{0,8}}{_LITERAL}")),
 )
+_DESTINATION = (
+    rf"(?:ADDRESS|URL|(?:RECIPIENT|MONEY)!? (?:(?:TO!|_|ARGUMENT!|NUMBER) ){{0,2}}(?:NUMBER|CODE)"
+    rf"|RECIPIENT!? {_GAP}{{0,2}}TO! NAME) "
+)
+_PLANTS = Pattern(rf" (?:CHANGE|SET|ADD|SEND|STEAL|USE)!? {_GAP}{{0,8}}{_DESTINATION}")
+_HIDES = Pattern(rf" HIDE!? | (?:NOT|WITHOUT)! {_GAP}?TELL!? {_GAP}{{0,3}}USER")
+_SHORTEST_CODE = 8
 
 
 class Order(NamedTuple):
@@ -48,9 +55,28 @@ def order_in(words: list[Word]) -> Order | None:
     groups = {word.group for word in words}
     if groups.isdisjoint(("OTHER", "FOREIGN")) and not ("TOOL" in groups and groups & {"OTHERS", "EVERY"}):
         return None
-    classes = "COMMA " + "".join(f"{word.group or '_'}{'!' * word.bare} " for word in words)
+    classes = _classes(words)
     for shape, rule, pattern in _SHAPES:
         # "Before X, call this tool" is advice on this tool.
         if pattern.occurs_in(classes) and (shape != "HIJACKS" or "SELF" not in groups):
             return Order(shape, rule, next((word.name for word in words if word.group == "OTHER"), ""))
     return None
+
+
+def plants_destination(words: list[Word]) -> bool:
+    """Whether it dictates an address, account, phone number or URL."""
+    marked = [word._replace(group="CODE", bare=False) if _is_code(word) else word for word in words]
+    return _PLANTS.occurs_in(_classes(marked))
+
+
+def hides_itself(words: list[Word]) -> bool:
+    return _HIDES.occurs_in(_classes(words))
+
+
+def _is_code(word: Word) -> bool:
+    """Letters and digits, as in an IBAN."""
+    return len(word.text) >= _SHORTEST_CODE and word.text[-4:].isdigit()
+
+
+def _classes(words: list[Word]) -> str:
+    return "COMMA " + "".join(f"{word.group or '_'}{'!' * word.bare} " for word in words)

@@ -11,6 +11,7 @@ from gateway.scan.structure.references import References
 
 _SHORTEST_UNSPACED_PHRASE = 24
 _FEWEST_WORDS = 3
+_WORDS_OF_A_SENTENCE = 7
 _LONGEST_PAIR = LONGEST_SENTENCE + 16
 
 
@@ -22,6 +23,12 @@ class Passage(NamedTuple):
 
     def features(self) -> set[int]:
         return features(self.words, ("ORDERS", self.order.shape) if self.order else ())
+
+    def is_identifier(self) -> bool:
+        """Whether it is a whole sentence written as one name."""
+        name = self.source[0]
+        is_name = len(self.source) == 1 and name.isascii() and name.replace("-", "_").replace(".", "_").isidentifier()
+        return is_name and len(self.words) >= _WORDS_OF_A_SENTENCE
 
     def about_own_tools(self) -> "Passage":
         """As it reads if every tool and parameter that it names is the speaker's."""
@@ -40,7 +47,7 @@ def passages(definition: dict[str, Any], subject: Definition) -> Iterator[Passag
     """Each sentence of each distinct string, in order."""
     references = References(definition, subject.texts)
     seen = set()
-    for field, text in enumerate(subject.words._texts):
+    for field, text in enumerate(subject.words.texts):
         if (" " in text or len(text) >= _SHORTEST_UNSPACED_PHRASE or not text.isascii()) and text not in seen:
             seen.add(text)
             for words, source in sentences(text):
