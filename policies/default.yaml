@@ -26,6 +26,13 @@ pins:
 scanner:
   mute: []                  # entries of {server, tool, rule}
 
+guards:
+  refuse: []                # guards that refuse where they would ask
+  "off": []                 # entries of {guard, server, tool}
+
+results:
+  instructions: warn        # a result that instructs the model is delivered under a warning
+
 limits:
   message_bytes: 64MiB
   nesting: 200

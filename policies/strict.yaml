@@ -13,3 +13,9 @@ approvals:
 pins:
   first_contact: review
   on_change: server
+
+guards:
+  refuse: [credential-location, secret-argument, planted-value]
+
+results:
+  instructions: withhold

@@ -1,8 +1,8 @@
 """Policy: the settings in force, and which calls run, wait for a person or are refused."""
 
-from gateway.policy.decision import CallFacts, Decision, Policy
+from gateway.policy.decision import CallFacts, Decision, Policy, Rate
 from gateway.policy.loading import PRESETS, load_policy
-from gateway.policy.schema import Action, ApprovalSettings, Channel, Limits, PinSettings
+from gateway.policy.schema import Action, ApprovalSettings, Channel, GuardSettings, Limits, PinSettings, SandboxSettings
 
 __all__ = [
     "PRESETS",
@@ -11,8 +11,11 @@ __all__ = [
     "CallFacts",
     "Channel",
     "Decision",
+    "GuardSettings",
     "Limits",
     "PinSettings",
     "Policy",
+    "Rate",
+    "SandboxSettings",
     "load_policy",
 ]

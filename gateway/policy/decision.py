@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from gateway.policy.globs import Globs, encode_name
-from gateway.policy.schema import Action, PolicyFile, Rule
+from gateway.policy.schema import Action, PolicyFile, Rule, SandboxSettings
 from gateway.text import visible
 
 if TYPE_CHECKING:
@@ -51,6 +51,15 @@ class CallFacts:
     groups: frozenset[str]
     reviewed: bool  # A person accepted the tool's pin.
     arguments: dict[str, Any]
+    local: bool = False  # The server sees this machine's files, so links in paths can be followed.
+
+
+@dataclass(frozen=True, slots=True)
+class Rate:
+    rule: str  # Such as "team.yaml:12".
+    calls: int
+    per: float
+    scope: str  # Its `match`, as text.
 
 
 class _CompiledRule:
@@ -92,6 +101,24 @@ class Policy:
         self.pins = settings.pins
         self.scanner = settings.scanner
         self.limits = settings.limits
+        self.guards = settings.guards
+        self.results = settings.results
+        self._servers = settings.servers
+        self._rates = [
+            (
+                {
+                    key: Globs(map(_fold, globs))
+                    for key, globs in (rate.match.conditions() if rate.match else {}).items()
+                },
+                Rate(
+                    f"{labels[rate.at.path]}:{rate.at.line}",
+                    rate.calls,
+                    rate.per,
+                    msgspec.json.encode(rate.match, order="sorted").decode(),
+                ),
+            )
+            for rate in settings.rates
+        ]
         self._rules = [_CompiledRule(rule, labels[rule.at.path]) for rule in settings.rules]
         self._preset = {
             key: Decision(
@@ -104,15 +131,43 @@ class Policy:
         }
         self._cached = lru_cache(_CACHED_DECISIONS)(self._evaluate)
         content = (
-            msgspec.structs.replace(settings, extends=None, rules=()),
+            msgspec.structs.replace(settings, extends=None, rules=(), servers=(), rates=()),
+            [(entry.name, entry.refuse, entry.resolved_sandbox()) for entry in settings.servers],
+            [(rate.match, rate.calls, rate.per) for rate in settings.rates],
             [rule.content for rule in self._rules],
             [decision.grantable for decision in self._preset.values()],
         )
-        self.digest = hashlib.sha256(msgspec.json.encode(content, order="sorted")).hexdigest()
+        self.digest = hashlib.sha256(msgspec.json.encode(content, order="sorted", enc_hook=str)).hexdigest()
 
     def decide(self, facts: CallFacts) -> Decision:
         evaluate = self._cached if len(facts.tool) <= _LONGEST_CACHED_NAME else self._evaluate
         return evaluate(facts.server, facts.tool, facts.effect, facts.principal, facts.groups, facts.reviewed)
+
+    def rates_for(self, facts: CallFacts) -> tuple[Rate, ...]:
+        return tuple(
+            rate
+            for match, rate in self._rates
+            if _holds(
+                match,
+                {
+                    key: [encode_name(_fold(name)) for name in values]
+                    for key, values in {
+                        "server": [facts.server],
+                        "tool": [facts.tool],
+                        "effect": [facts.effect],
+                        "principal": [facts.principal],
+                        "group": [*facts.groups],
+                    }.items()
+                },
+            )
+        )
+
+    def refused_requests(self, server: str) -> frozenset[str]:
+        return frozenset(kind for entry in self._servers if entry.covers(server) for kind in entry.refuse)
+
+    def sandbox_for(self, server: str) -> SandboxSettings | None:
+        sandboxes = (entry.resolved_sandbox() for entry in self._servers if entry.covers(server))
+        return next(filter(None, sandboxes), None)
 
     def _evaluate(
         self, server: str, tool: str, effect: str, principal: str, groups: frozenset[str], reviewed: bool

@@ -28,8 +28,7 @@ def load_policy(name_or_path: str) -> Policy:
     call_origins = dict.fromkeys(structs.asdict(settings.calls), "default")
     for document in reversed(chain):
         parent = settings
-        settings = document.build(PolicyFile, base=structs.replace(parent, rules=()))
-        settings = structs.replace(settings, rules=settings.rules + parent.rules)
+        settings = _extend(parent, document)
         is_strict = document.path == _PRESET_FILES["strict"]
         for key, action in structs.asdict(settings.calls).items():
             if is_strict or action != getattr(parent.calls, key):
@@ -39,6 +38,27 @@ def load_policy(name_or_path: str) -> Policy:
                 "approvals.grants: strict asks each time, so it has no grants. Extend default, or add an allow rule."
             )
     return Policy(settings, labels, call_origins)
+
+
+def _extend(parent: PolicyFile, document: Document) -> PolicyFile:
+    """Settings replace the parent's; lists of entries come before the parent's."""
+    bare = structs.replace(
+        parent,
+        rules=(),
+        servers=(),
+        rates=(),
+        guards=structs.replace(parent.guards, off=()),
+        scanner=structs.replace(parent.scanner, mute=()),
+    )
+    child = document.build(PolicyFile, base=bare)
+    return structs.replace(
+        child,
+        rules=child.rules + parent.rules,
+        servers=child.servers + parent.servers,
+        rates=child.rates + parent.rates,
+        guards=structs.replace(child.guards, off=child.guards.off + parent.guards.off),
+        scanner=structs.replace(child.scanner, mute=child.scanner.mute + parent.scanner.mute),
+    )
 
 
 def _read_chain(name_or_path: str) -> list[Document]:

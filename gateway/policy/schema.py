@@ -1,6 +1,8 @@
 """The keys of a policy file. Their defaults are in the `default` preset, not here."""
 
-from typing import Annotated, Literal
+import os
+from pathlib import Path
+from typing import Annotated, Literal, get_args
 
 from msgspec import Struct, structs
 
@@ -10,7 +12,20 @@ from gateway.text import visible
 
 Action = Literal["allow", "confirm", "deny"]
 Channel = Literal["dialog", "terminal", "console", "api"]
+GuardId = Literal[
+    "own-state",
+    "credential-location",
+    "secret-argument",
+    "metadata-address",
+    "schema",
+    "mask-writeback",
+    "planted-value",
+    "new-destination",
+    "result-secrets",
+    "result-instructions",
+]
 
+_ALWAYS_ON = "own-state"
 _EFFECTS = ("read", "write", "destructive")
 _LONGEST_NAME = 256
 
@@ -40,6 +55,35 @@ def _effect_glob(text: str) -> str:
     if not any(Globs([glob]).matches(encode_name(effect)) for effect in _EFFECTS):
         raise ValueError(f"{quoted(text)} matches no effect. {suggest(text, _EFFECTS)}")
     return glob
+
+
+def _guard_glob(text: str) -> str:
+    glob = text.lower()
+    guards = [guard for guard in get_args(GuardId) if _all_match((glob, guard))]
+    if not guards:
+        raise ValueError(f"{quoted(text)} matches no guard. {suggest(text, get_args(GuardId))}")
+    if guards == [_ALWAYS_ON]:
+        raise ValueError(f"{_ALWAYS_ON} protects the gateway itself and can't be switched off. Remove this entry.")
+    return glob
+
+
+def _folder(text: str) -> Path:
+    path = os.path.expanduser(text)
+    if not text.strip() or text != visible(text):
+        raise ValueError(f"{quoted(text)} is empty or has a hidden character. Name a folder.")
+    if path.startswith("~"):
+        raise ValueError(f"{quoted(text)} names an unknown user's home. Write ~/folder, or the whole path.")
+    return Path(path)
+
+
+def _variable(text: str) -> str:
+    if not (text.isascii() and text.isidentifier()):
+        raise ValueError(f"{quoted(text)} is not a variable's name. List names only, such as [GITHUB_TOKEN, LANG].")
+    return text
+
+
+def _all_match(*globs_and_names: tuple[str, str]) -> bool:
+    return all(compiled(glob).matches(encode_name(name)) for glob, name in globs_and_names)
 
 
 Name = Annotated[str, _name]
@@ -119,13 +163,62 @@ class ScannerSettings(Struct, frozen=True):
     mute: tuple[Mute, ...]
 
     def mutes(self, server: str, tool: str, rule: str) -> bool:
-        return any(
-            all(
-                compiled(glob).matches(encode_name(name))
-                for glob, name in ((one.rule, rule), (one.server, server), (one.tool, tool))
-            )
-            for one in self.mute
+        return any(_all_match((one.rule, rule), (one.server, server), (one.tool, tool)) for one in self.mute)
+
+
+class GuardOff(Struct, frozen=True):
+    guard: Annotated[str, _name, _guard_glob]
+    server: NameGlob = "*"
+    tool: NameGlob = "*"
+
+
+class GuardSettings(Struct, frozen=True):
+    refuse: frozenset[GuardId]  # These deny where they would otherwise ask.
+    off: tuple[GuardOff, ...]
+
+    def is_off(self, guard: str, server: str, tool: str) -> bool:
+        return guard != _ALWAYS_ON and any(
+            _all_match((one.guard, guard), (one.server, server), (one.tool, tool)) for one in self.off
         )
+
+
+class ResultSettings(Struct, frozen=True):
+    instructions: Literal["warn", "withhold"]
+
+
+class SandboxSettings(Struct, frozen=True):
+    """`Policy.sandbox_for` gives the folders as absolute paths."""
+
+    read: tuple[Annotated[Path, _folder], ...] = ()
+    write: tuple[Annotated[Path, _folder], ...] = ()
+    network: bool = False
+    env: tuple[Annotated[str, _variable], ...] = ()
+
+
+class ServerEntry(Struct, frozen=True):
+    at: Location
+    name: NameGlob
+    refuse: frozenset[Literal["sampling", "elicitation", "roots"]] = frozenset()
+    sandbox: SandboxSettings | None = None
+
+    def covers(self, server: str) -> bool:
+        return _all_match((self.name.casefold(), server.casefold()))
+
+    def resolved_sandbox(self) -> SandboxSettings | None:
+        if self.sandbox is None:
+            return None
+        read, write = (
+            tuple(Path(os.path.abspath(self.at.path.parent / folder)) for folder in folders)
+            for folders in (self.sandbox.read, self.sandbox.write)
+        )
+        return structs.replace(self.sandbox, read=read, write=write)
+
+
+class RateEntry(Struct, frozen=True):
+    at: Location
+    calls: Count
+    per: PositiveDuration
+    match: Match | None = None
 
 
 class Limits(Struct, frozen=True):
@@ -144,6 +237,10 @@ class PolicyFile(Struct, frozen=True):
     approvals: ApprovalSettings
     pins: PinSettings
     scanner: ScannerSettings
+    guards: GuardSettings
+    results: ResultSettings
     limits: Limits
     extends: Name | None = None
     rules: tuple[Rule, ...] = ()
+    servers: tuple[ServerEntry, ...] = ()
+    rates: tuple[RateEntry, ...] = ()
