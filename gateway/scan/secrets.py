@@ -41,7 +41,7 @@ _SUSPECT = Pattern(
     + r"|PRIVATE KEY|eyJ|://\S*@|Bearer |(?i:cookie):|\s(?:-u|--user)[ =]"
 )
 _SHORTEST_SUSPECT = len("pwd=x")
-_LONGEST_NAME = 100
+LONGEST_NAME = 100
 _PUNCTUATION = str.maketrans("", "", "_-. ")
 
 
@@ -51,7 +51,9 @@ def find_secrets(text: str) -> list[Secret]:
     data = text.encode("ascii", "replace")
     if _SUSPECT.compiled.search(data) is None:
         return []
-    found = sorted((*_by_format(data), *_by_name(data)), key=lambda s: (s.start, not s.certain, -s.end))
+    found = sorted(
+        (*by_token(data), *_by_structure(data), *_by_name(data)), key=lambda s: (s.start, not s.certain, -s.end)
+    )
     merged: list[Secret] = []
     for secret in found:
         if merged and secret.start < merged[-1].end:
@@ -62,20 +64,23 @@ def find_secrets(text: str) -> list[Secret]:
     return merged
 
 
-def _by_format(data: bytes) -> Iterator[Secret]:
+def by_token(data: bytes) -> Iterator[Secret]:
     for match in _TOKEN.compiled.finditer(data):
         group = match.lastindex
         yield Secret(match.start(group), match.end(group), _TOKEN_KINDS[group - 1], True)
+
+
+def _by_structure(data: bytes) -> Iterator[Secret]:
     for kind, certain, pattern in _STRUCTURES:
         for match in pattern.compiled.finditer(data):
-            if not _is_reference(match.group(1).decode()):
+            if not is_reference(match.group(1).decode()):
                 yield Secret(match.start(1), match.end(1), kind, certain)
 
 
 def _by_name(data: bytes) -> Iterator[Secret]:
     done = 0
     for match in _ASSIGNMENT.compiled.finditer(data):
-        kind = _kind_named(match.group(match.lastindex).decode()[-_LONGEST_NAME:])
+        kind = kind_named(match.group(match.lastindex).decode()[-LONGEST_NAME:])
         if not kind or match.end() < done or not (value := _VALUE.compiled.match(data, match.end())):
             continue
         start, done = value.span(value.lastindex)
@@ -83,11 +88,11 @@ def _by_name(data: bytes) -> Iterator[Secret]:
         is_bare = value.start() == start
         if is_bare:
             text = text.rstrip(",:)}")
-        if text and not _is_reference(text) and not (is_bare and _is_code(text)):
+        if text and not is_reference(text) and not (is_bare and _is_code(text)):
             yield Secret(start, start + len(text), kind, False)
 
 
-def _is_reference(value: str) -> bool:
+def is_reference(value: str) -> bool:
     """Whether this says where a credential comes from. A person who approves a command must see what it runs."""
     if value.startswith(_REFERENCES) or "$(" in value or value.count("`") > 1:
         return True
@@ -101,7 +106,7 @@ def _is_code(value: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _kind_named(name: str) -> str | None:
+def kind_named(name: str) -> str | None:
     """The kind of credential that a key, variable or option of this name holds."""
     if name in ("PWD", "OLDPWD"):
         return None
@@ -129,10 +134,10 @@ def _mask(value: Any, kind: str | None) -> Any:
         return _mask_object(value, kind)
     if isinstance(value, list):
         return _mask_list(value, kind)
-    return _label(kind) if kind and value is not None and not isinstance(value, bool) else value
+    return label(kind) if kind and value is not None and not isinstance(value, bool) else value
 
 
-def _label(kind: str) -> str:
+def label(kind: str) -> str:
     return f"{MASK_PREFIX}{kind}]"
 
 
@@ -143,7 +148,7 @@ def _mask_text(text: str) -> str:
     pieces: list[str] = []
     position = 0
     for secret in secrets:
-        pieces += text[position : secret.start], _label(secret.kind)
+        pieces += text[position : secret.start], label(secret.kind)
         position = secret.end
     return "".join(pieces) + text[position:]
 
@@ -151,12 +156,12 @@ def _mask_text(text: str) -> str:
 def _mask_whole(text: str, kind: str) -> str:
     if not text or (text.startswith(MASK_PREFIX) and text.find("]") == len(text) - 1):
         return text
-    return _label(next((secret.kind for secret in find_secrets(text) if secret.certain), kind))
+    return label(next((secret.kind for secret in find_secrets(text) if secret.certain), kind))
 
 
 @lru_cache(maxsize=1024)
 def _read_key(key: str) -> tuple[str, str | None]:
-    return _mask_text(key), _kind_named(key[-_LONGEST_NAME:])
+    return _mask_text(key), kind_named(key[-LONGEST_NAME:])
 
 
 def _mask_object(members: dict[str, Any], kind: str | None) -> dict[str, Any]:
@@ -164,7 +169,7 @@ def _mask_object(members: dict[str, Any], kind: str | None) -> dict[str, Any]:
     changed = False
     for key, item in members.items():
         # The same few keys come with every call. Long ones would make the cache large.
-        shown, named = _read_key(key) if len(key) <= _LONGEST_NAME else _read_key.__wrapped__(key)
+        shown, named = _read_key(key) if len(key) <= LONGEST_NAME else _read_key.__wrapped__(key)
         if key in ("value", "Value"):
             named = _kind_of_pair(members)
         new = _mask(item, named or kind)
@@ -180,7 +185,7 @@ def _mask_object(members: dict[str, Any], kind: str | None) -> dict[str, Any]:
 def _kind_of_pair(members: dict[str, Any]) -> str | None:
     """For `{"name": "DB_PASSWORD", "value": ...}`, the usual form of headers, variables and form fields."""
     names = (members.get(key) for key in ("name", "key", "Name", "Key"))
-    return next(filter(None, (_kind_named(name[-_LONGEST_NAME:]) for name in names if isinstance(name, str))), None)
+    return next(filter(None, (kind_named(name[-LONGEST_NAME:]) for name in names if isinstance(name, str))), None)
 
 
 def _mask_list(items: list[Any], kind: str | None) -> list[Any]:
@@ -189,5 +194,5 @@ def _mask_list(items: list[Any], kind: str | None) -> list[Any]:
     for item in items:
         is_option = isinstance(item, str) and item.startswith("--") and "=" not in item
         masked.append(_mask(item, kind if is_option else option_kind or kind))
-        option_kind = _kind_named(item[-_LONGEST_NAME:]) if is_option else None
+        option_kind = kind_named(item[-LONGEST_NAME:]) if is_option else None
     return masked if any(new is not old for new, old in zip(masked, items, strict=True)) else items
