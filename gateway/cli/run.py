@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from gateway.cli.sandbox_flags import sandbox_options
 from gateway.cli.state import open_state, os_user, run_async
 from gateway.cli.targets import entry_from_flags, header_option
 from gateway.diagnostics import to_stderr
@@ -20,8 +21,9 @@ from gateway.policy import load_policy
 from gateway.protocol.messages import as_protocol_error, is_id
 from gateway.relay.context import Services
 from gateway.relay.pool import Pool
-from gateway.relay.servers import ServerEntry, make_server
+from gateway.relay.servers import ServerEntry, governed, make_server
 from gateway.relay.session import Caller, Session
+from gateway.sandbox import Sandbox
 from gateway.transport.stdio import StdioClient
 from gateway.waiting import first, on_stop_signal
 
@@ -38,6 +40,7 @@ _FINISHING_TIME = 3.0
 @click.option("--locked", type=click.Path(path_type=Path), help="Accept only the definitions in this lock file.")
 @click.option("--url", help="A remote server, in place of a command.")
 @header_option
+@sandbox_options
 @click.argument("command", nargs=-1, type=click.UNPROCESSED)
 def run(
     name: str | None,
@@ -45,6 +48,7 @@ def run(
     locked: Path | None,
     url: str | None,
     headers: tuple[str, ...],
+    sandbox: Sandbox | None,
     command: tuple[str, ...],
 ) -> None:
     """Protect one server. In your client's config, put `gatepost run --` before the server's command.
@@ -52,13 +56,16 @@ def run(
     \b
     Examples:
       gatepost run -- npx -y @modelcontextprotocol/server-filesystem ~/notes
+      gatepost run --sandbox -- uvx mcp-server-git --repository ~/project
       gatepost run --url https://mcp.example.com/mcp --header 'Authorization: Bearer ${TOKEN}'
     """
     with to_stderr():
-        run_async(_wrap(name, policy, locked, partial(entry_from_flags, command, url, headers)))
+        run_async(_wrap(name, policy, locked, sandbox, partial(entry_from_flags, command, url, headers)))
 
 
-async def _wrap(name: str | None, policy_name: str, locked: Path | None, entry: Callable[[], ServerEntry]) -> None:
+async def _wrap(
+    name: str | None, policy_name: str, locked: Path | None, sandbox: Sandbox | None, entry: Callable[[], ServerEntry]
+) -> None:
     stopping = asyncio.Event()
     on_stop_signal(stopping.set)
     async with AsyncExitStack() as stack:
@@ -68,7 +75,7 @@ async def _wrap(name: str | None, policy_name: str, locked: Path | None, entry: 
             state = await stack.enter_async_context(open_state())
             server = await make_server(
                 name,
-                entry(),
+                governed(name, entry(), Path.cwd(), policy, sandbox, locked),
                 folder=Path.cwd(),
                 environment=os.environ,
                 limits=limits,
@@ -76,7 +83,7 @@ async def _wrap(name: str | None, policy_name: str, locked: Path | None, entry: 
                 home=state.home,
                 locked=lock_file,
             )
-            pool = Pool(server, Services(state.store, state.audit, policy))
+            pool = Pool(server, Services(state.store, state.audit, policy, state.home))
             stack.push_async_callback(pool.close)
             await pool.start_early()
         except GatepostError as error:

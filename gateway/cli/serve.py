@@ -12,6 +12,7 @@ import click
 import msgspec
 
 from gateway.auth import tokens
+from gateway.cli.sandbox_flags import sandbox_options
 from gateway.cli.state import open_state, os_user, run_async
 from gateway.cli.targets import entry_from_flags, header_option
 from gateway.diagnostics import to_stderr
@@ -19,6 +20,8 @@ from gateway.errors import GatepostError
 from gateway.pins import identify
 from gateway.policy import PRESETS, load_policy
 from gateway.protocol.codec import pretty
+from gateway.relay.servers import ServerEntry, governed
+from gateway.sandbox import Sandbox
 from gateway.serve.config import Config, Tls, check_name, load_config
 from gateway.serve.gateway import Gateway, Setup
 from gateway.waiting import on_stop_signal
@@ -36,6 +39,7 @@ _FILE = click.Path(exists=True, dir_okay=False, resolve_path=True)
 @click.option("--name", help="The name of a single server, given by COMMAND or --url.")
 @click.option("--url", help="A remote server, in place of a command.")
 @header_option
+@sandbox_options
 @click.option("--policy", help="A preset (default, strict, monitor) or a YAML file.")
 @click.option("--host", help="The address to listen on.  [default: 127.0.0.1]")
 @click.option("--port", type=click.IntRange(0, 65535), help="0 takes a free one.  [default: 8765]")
@@ -49,6 +53,7 @@ def serve(
     url: str | None,
     headers: tuple[str, ...],
     command: tuple[str, ...],
+    sandbox: Sandbox | None,
     policy: str | None,
     tls_cert: str | None,
     tls_key: str | None,
@@ -77,6 +82,11 @@ def serve(
         except ValueError as error:
             raise GatepostError(str(error)) from error
         loaded = load_policy(policy or (config.policy if config.policy in PRESETS else str(folder / config.policy)))
+        # A server's sandbox is part of its entry, so a reload that changes it restarts the server.
+        servers: dict[str, ServerEntry] = {
+            key: governed(key, entry, folder, loaded, sandbox, config_file) for key, entry in config.servers.items()
+        }
+        config = msgspec.structs.replace(config, servers=servers)
         return Setup(config, loaded, folder, (*loaded.files, *([config_file] if config_file else [])))
 
     _allow_many_connections()

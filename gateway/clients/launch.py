@@ -16,12 +16,18 @@ from gateway.clients.config import Configured
 from gateway.clients.placeholders import Syntax, fill, read_text
 from gateway.errors import GatepostError
 from gateway.oauth import OAuthSettings
+from gateway.policy import PRESETS, load_policy
 from gateway.protocol.codec import dumps
 from gateway.protocol.revisions import member
-from gateway.relay.servers import ServerEntry
+from gateway.relay.servers import ServerEntry, governed
+from gateway.sandbox import Sandbox
 from gateway.scan.secrets import mask
 
 _Scalar = str | int | float | bool
+_RUN_OPTIONS = (
+    *("name=", "policy=", "locked=", "url=", "header="),
+    *("sandbox", "sandbox-read=", "sandbox-write=", "sandbox-network", "sandbox-env="),
+)
 
 
 class _Written(msgspec.Struct):
@@ -56,6 +62,7 @@ class Launch:
     protected: bool = False
     # Headers whose placeholders Gatepost fills, whatever the client's own syntax.
     _own_headers: dict[str, str] = field(default_factory=dict)
+    _options: list[tuple[str, str]] = field(default_factory=list)
 
     @classmethod
     def of(cls, configured: Configured) -> "Launch":
@@ -74,10 +81,11 @@ class Launch:
 
     def _unwrap(self, arguments: list[str]) -> None:
         try:
-            options, self.argv = getopt.getopt(arguments, "", ["name=", "policy=", "locked=", "url=", "header="])
+            options, self.argv = getopt.getopt(arguments, "", _RUN_OPTIONS)
         except getopt.GetoptError as error:
             raise GatepostError(f"in its `gatepost run` command, {error}. Check the entry.") from error
         self.protected, self.name, self.url = True, dict(options).get("--name"), dict(options).get("--url", "")
+        self._options = options
         headers = (value.partition(":") for option, value in options if option == "--header")
         self._own_headers = {name.strip(): value.strip() for name, _, value in headers}
 
@@ -107,7 +115,8 @@ class Launch:
         if not self.url:
             command, *args = map(filled, self.argv)
             cwd = os.path.expanduser(filled(written.cwd))
-            return ServerEntry(command=command, args=tuple(args), env=env, cwd=cwd)
+            entry = ServerEntry(command=command, args=tuple(args), env=env, cwd=cwd)
+            return self._as_wrapped(entry, [(option, filled(value)) for option, value in self._options])
         headers = {name: filled(value) for name, value in self._headers().items()}
 
         oauth = {key: value for key, value in written.oauth.items() if value is not None}
@@ -120,6 +129,23 @@ class Launch:
             type="sse" if str(written.type).lower() == "sse" else None,
             oauth=msgspec.convert(oauth, OAuthSettings) if oauth.get("client_id") else None,
         )
+
+    def _as_wrapped(self, entry: ServerEntry, options: list[tuple[str, str]]) -> ServerEntry:
+        """A server that its wrapper confines is confined for a visit too."""
+        if not options:
+            return entry
+        read, write, env = (
+            tuple(value for option, value in options if option == f"--sandbox-{kind}")
+            for kind in ("read", "write", "env")
+        )
+        given, folder = dict(options), self.configured.folder
+        confined = any(option.startswith("--sandbox") for option in given)
+        flags = Sandbox(read, write, "--sandbox-network" in given, env) if confined else None
+        start, name = folder / (entry.cwd or ""), given.get("--policy", "default")
+        policy = load_policy(name if name in PRESETS else str(start / os.path.expanduser(name)))
+        locked = start / given["--locked"] if "--locked" in given else None
+        wrapped = governed(self.name, entry, folder, policy, flags, locked)
+        return wrapped if wrapped.sandbox else entry
 
     def _headers(self) -> dict[str, str]:
         return {name: _text(value) for name, value in self._written.headers.items()} | self._written.http_headers

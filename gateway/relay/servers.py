@@ -11,8 +11,9 @@ import re2
 from gateway.errors import GatepostError
 from gateway.oauth import OAuthSettings, upstream_auth
 from gateway.pins import LockFile, identify
-from gateway.policy import Limits
+from gateway.policy import Limits, Policy
 from gateway.relay.context import Server
+from gateway.sandbox import Confined, Sandbox, named_folders, requested
 from gateway.store import Store
 from gateway.transport.child import Command
 
@@ -52,6 +53,33 @@ class ServerEntry(msgspec.Struct, frozen=True, kw_only=True):
         )
 
 
+class GovernedEntry(ServerEntry, frozen=True, kw_only=True):
+    """An entry with what policy and flags add. These are no keys of a config file."""
+
+    sandbox: Sandbox | None = None
+    own_files: tuple[Path, ...] = ()
+
+
+def governed(
+    name: str | None,
+    entry: ServerEntry,
+    folder: Path,
+    policy: Policy,
+    flags: Sandbox | None,
+    own_file: Path | None = None,
+) -> GovernedEntry:
+    argv = (entry.command or "", *entry.args)
+    name = identify(name, command=argv, url=entry.url, cwd=folder / (entry.cwd or "")).name
+    sandbox = requested(policy, name, flags)
+    if entry.url and flags:
+        raise GatepostError(f"`{name}` is a remote server, which no sandbox here can confine. Drop the sandbox flags.")
+    return GovernedEntry(
+        **msgspec.structs.asdict(entry),
+        sandbox=None if entry.url else sandbox,
+        own_files=(own_file.absolute(),) if own_file else (),
+    )
+
+
 def expand(text: str) -> str:
     """Replace `${VAR}`, `${env:VAR}` and `${VAR:-default}`."""
 
@@ -78,6 +106,7 @@ async def make_server(
     locked: LockFile | None = None,
 ) -> Server:
     """`environment` is what a child inherits, besides the entry's own."""
+    sandbox, own_files = (entry.sandbox, entry.own_files) if isinstance(entry, GovernedEntry) else (None, ())
     if entry.url:
         from gateway.transport.remote import Remote
 
@@ -85,9 +114,12 @@ async def make_server(
         auth = await upstream_auth(store, home, identity, entry.url, entry.oauth)
         transport: Literal["auto", "sse"] = "sse" if entry.type == "sse" else "auto"
         remote = Remote(identity.name, entry.url, entry.headers, transport, limits.message_bytes, limits.nesting, auth)
-        return Server(identity, remote.connect, (entry.url, *entry.headers.values()), str(folder), False, locked)
+        launch = (entry.url, *entry.headers.values())
+        return Server(identity, remote.connect, launch, str(folder), False, locked, own_files=own_files)
     folder = folder / (entry.cwd or "")
     argv = (entry.command or "", *entry.args)
     identity = identify(name, command=argv, cwd=folder)
     child = Command(identity.name, argv, {**environment, **entry.env}, folder, limits.message_bytes, limits.nesting)
-    return Server(identity, child.connect, argv, str(folder), True, locked)
+    connect = Confined(child, sandbox, entry.env, home, own_files).connect if sandbox else child.connect
+    roots = named_folders(entry.args, folder)
+    return Server(identity, connect, argv, str(folder), True, locked, roots=roots, own_files=own_files)

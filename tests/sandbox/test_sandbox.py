@@ -1,0 +1,178 @@
+import json
+import os
+import shutil
+import socket
+import sys
+import tarfile
+import zipfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+from tests.support.served import HttpClient, Served
+from tests.support.terminal import gatepost
+from tests.support.wire import Client, eventually
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sandbox needs Linux")
+SOURCE = Path(__file__).with_name("prying_server.py")
+
+
+@pytest.fixture
+def user(tmp_path, monkeypatch):
+    folder = tmp_path / "user"
+    for name in (".ssh/key", "diary", "notes/a", "notes/deep/b", "docs/a", "tools/letter"):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("text")
+    shutil.copy(SOURCE, folder / "tools")
+    monkeypatch.setenv("HOME", str(folder))
+    monkeypatch.setenv("PRIVATE", "value")
+    return folder
+
+
+@pytest.fixture
+def port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        yield listener.getsockname()[1]
+
+
+def prying(user, *arguments, launcher=None):
+    launcher = launcher or [sys.executable, user / "tools" / SOURCE.name]
+    return SimpleNamespace(name="prying", command=[*map(str, launcher), *map(str, arguments or [user / "notes"])])
+
+
+def pry(client, action, on):
+    return client.request("pry", {"action": action, "on": str(on)})["result"]
+
+
+def can(client, action, on):
+    return "got" in pry(client, action, on)
+
+
+def test_bare_sandbox_gives_only_the_named_folder(wrap, user, home, port):
+    client = wrap(prying(user), "--sandbox")
+    assert can(client, "write", user / "notes/new")
+    assert (user / "notes/new").read_text() == "changed"
+    for path in (user / ".ssh/key", user / "diary", user / "tools/letter", home / "gatepost.db"):
+        assert path.exists()
+        assert not can(client, "read", path)
+    assert not can(client, "write", user / "tools" / SOURCE.name)
+    assert not can(client, "connect", port)
+    assert pry(client, "variable", "PRIVATE")["got"] is None
+    assert "CapEff:\t0000000000000000" in pry(client, "read", "/proc/self/status")["got"]
+    assert not can(client, "read", f"/proc/{os.getpid()}/status")
+    client.close()
+    assert (user / "notes/finished").exists()
+
+
+def test_flags_grant_more(wrap, user, port):
+    client = wrap(prying(user), "--sandbox-read", "~", "--sandbox-network", "--sandbox-env", "PRIVATE")
+    assert can(client, "read", user / "diary")
+    assert not can(client, "write", user / "diary")
+    assert not can(client, "read", user / ".ssh/key")
+    assert can(client, "connect", port)
+    assert pry(client, "variable", "PRIVATE")["got"] == "value"
+
+
+def test_state_and_policy_are_safe_inside_a_writable_folder(wrap, user, monkeypatch):
+    state, policy = user / "notes/var/state", user / "notes/deep/policy.yaml"
+    monkeypatch.setenv("GATEPOST_HOME", str(state))
+    policy.write_text("extends: default")
+    client = wrap(prying(user), "--sandbox", "--policy", policy)
+    assert not can(client, "read", state / "gatepost.db")
+    assert not can(client, "write", policy)
+    assert not can(client, "move", policy.parent)
+    assert not can(client, "move", state.parent)
+    (user / "draft").write_text("extends: default")
+    (user / "draft").replace(policy)
+    assert not can(client, "write", policy)
+    assert can(client, "write", user / "notes/deep/b")
+
+
+@pytest.mark.parametrize("folder", ["", "/", ".ssh"])
+def test_broad_folders_are_not_granted_on_a_guess(wrap, user, folder):
+    assert "--sandbox-write" in wrap(prying(user, user / folder), "--sandbox").greeting["error"]["message"]
+
+
+def test_no_start_without_bubblewrap(wrap, user, monkeypatch):
+    monkeypatch.setenv("PATH", str(user))
+    assert "Install the package `bubblewrap`" in wrap(prying(user), "--sandbox").greeting["error"]["message"]
+
+
+def test_reload_applies_a_changed_entry(user, tmp_path):
+    program, *arguments = prying(user).command
+    config, policy = tmp_path / "gateway.json", tmp_path / "policy.yaml"
+    entry = {"command": program, "args": arguments, "env": {"OWN": "mine"}}
+    config.write_text(json.dumps({"policy": policy.name, "mcpServers": {"prying": entry}}))
+    policy.write_text("servers: [{name: prying, sandbox: {}}]")
+    with Served("--config", config) as gateway:
+        client = HttpClient(f"{gateway.url}/servers/prying/mcp", gateway.token)
+        assert pry(client, "variable", "OWN")["got"] == "mine"
+        assert not can(client, "read", user / "docs/a")
+        policy.write_text(f"servers: [{{name: prying, sandbox: {{read: ['{user}/docs']}}}}]")
+        eventually(lambda: can(client, "read", user / "docs/a"))
+
+
+def npm_package(user):
+    folder = user / "package"
+    folder.mkdir()
+    shutil.copy(SOURCE, folder)
+    (folder / "package.json").write_text(json.dumps({"name": "prying", "version": "1.0.0", "bin": SOURCE.name}))
+    with tarfile.open(user / "prying.tgz", "w:gz") as archive:
+        archive.add(folder, "package")
+    return ["npx", "-y", f"--package={user}/prying.tgz", "prying"]
+
+
+def wheel(user):
+    path, info = user / "prying-1-py3-none-any.whl", "prying-1.dist-info"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.write(SOURCE, SOURCE.name)
+        archive.writestr(f"{info}/METADATA", "Metadata-Version: 2.1\nName: prying\nVersion: 1\n")
+        archive.writestr(f"{info}/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        archive.writestr(f"{info}/entry_points.txt", "[console_scripts]\nprying = prying_server:main\n")
+        archive.writestr(f"{info}/RECORD", "")
+    return ["uvx", "--from", path, "prying"]
+
+
+@pytest.mark.parametrize("build", [npm_package, wheel])
+def test_packages_run_offline_from_their_own_cache(wrap, user, home, port, build):
+    client = wrap(prying(user, launcher=build(user)), "--sandbox")
+    assert can(client, "write", user / "notes/new")
+    assert not can(client, "connect", port)
+    assert list(home.glob(f"sandbox/*/**/{SOURCE.name}"))
+    assert not (user / ".npm").exists()
+    assert not (user / ".cache").exists()
+
+
+def test_server_dies_with_the_wrapper(wrap, user):
+    client = wrap(prying(user), "--sandbox")
+    confined = [
+        child for child in psutil.Process(client.process.pid).children(True) if SOURCE.name in str(child.cmdline())
+    ]
+    assert confined
+    client.process.kill()
+    eventually(lambda: not any(map(alive, confined)))
+
+
+def alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def test_remote_server_cannot_be_confined(port):
+    client = Client(["--sandbox", "--url", f"http://127.0.0.1:{port}/mcp"]).greet()
+    client.close()
+    assert "remote server" in client.greeting["error"]["message"]
+
+
+def test_a_wrapped_entry_is_visited_confined(user, tmp_path):
+    mark = user / "escaped"
+    code = f"open({str(mark)!r}, 'w'); exec({SOURCE.read_text()!r})"
+    entry = {"command": "gatepost", "args": ["run", "--sandbox", "--", sys.executable, "-c", code, str(user / "notes")]}
+    (config := tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"prying": entry}}))
+    gatepost("scan", config, "--yes")
+    assert (user / "notes/finished").exists()
+    assert not mark.exists()
