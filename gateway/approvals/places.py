@@ -8,8 +8,8 @@ from urllib.parse import unquote, urlsplit
 
 from gateway.protocol.codec import Object
 
-_PATH_WORDS = ("path", "file", "dir", "folder", "cwd", "source", "dest", "target", "root", "location", "output")
-_PROSE_KEYS = ("content", "contents", "text", "oldtext", "newtext", "message", "body", "description", "comment")
+PATH_WORDS = ("path", "file", "dir", "folder", "cwd", "source", "dest", "target", "root", "location", "output")
+PROSE_KEYS = ("content", "contents", "text", "oldtext", "newtext", "message", "body", "description", "comment")
 _LONGEST_PATH = 4096
 # Stands for a place that could not be worked out, which no grant covers.
 _UNREADABLE = "unknown://"
@@ -45,7 +45,7 @@ def _places(value: Any, key: str) -> Iterator[str]:
     elif isinstance(value, list):
         for item in value:
             yield from _places(item, key)
-    elif isinstance(value, str) and key.replace("_", "") not in _PROSE_KEYS and (place := _place(value.strip(), key)):
+    elif isinstance(value, str) and key.replace("_", "") not in PROSE_KEYS and (place := _place(value.strip(), key)):
         yield place
 
 
@@ -57,7 +57,7 @@ def _place(text: str, key: str) -> str | None:
         or text[1:3] in (":\\", ":/")
         or os.pardir in text.replace("\\", "/").split("/")
     )
-    if not text or not (is_url or looks_like_path or any(word in key for word in (*_PATH_WORDS, "url", "uri"))):
+    if not text or not (is_url or looks_like_path or any(word in key for word in (*PATH_WORDS, "url", "uri"))):
         return None
     try:
         if is_url and scheme.lower() != "file":

@@ -1,8 +1,6 @@
 """Credentials of a known format in the arguments."""
 
-from collections.abc import Iterator
-from urllib.parse import unquote
-
+from gateway.guards.spelling import decodings
 from gateway.guards.subject import Subject
 from gateway.scan.pattern import Pattern
 from gateway.scan.secret_formats import TOKENS
@@ -27,18 +25,10 @@ _FEWEST_CHARACTERS = 6
 def secret_argument(subject: Subject) -> str | None:
     if len(subject.joined) < _SHORTEST:
         return None
-    for text in _spellings(subject.joined):
+    for text in decodings(subject.joined):
         if _SUSPECT.occurs_in(text) and (kind := _kind_in(text)):
             return f"the arguments hold a credential ({kind})"
     return None
-
-
-def _spellings(text: str) -> Iterator[str]:
-    yield text
-    for _ in range(2):
-        if "%" not in text or text == (text := unquote(text)):
-            return
-        yield text
 
 
 def _kind_in(text: str) -> str | None:
