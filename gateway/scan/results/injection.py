@@ -31,11 +31,11 @@ _BETWEEN_FIELDS = ((b'", "', b"\0"), (b"', '", b"\0"), (b'":"', b"\0"), (b'","',
 
 
 def _as_sent(triggers: str) -> str:
-    """Also across a line break, and with JSON's escapes for other scripts."""
+    """Also with JSON's escapes for other scripts. Only ` +` spans a run of white space: runs slow the search."""
     # Backtracking `re` is safe in this file: it reads only our own patterns.
     source = re.sub(r"\[([^\x00-\x7f]+)\]", lambda members: f"(?:{'|'.join(members[1])})", triggers)
     source = re.sub(r"[^\x00-\x7f]+", lambda run: f"(?:{run[0]}|{_escaped(run[0])})", source)
-    return source.replace(" ", r"(?:\s|\\[nr])+")
+    return source.replace(" +", r"(?:\s|\\[nr])+").replace(" ", r"\s")
 
 
 def _escaped(text: str) -> str:
@@ -108,5 +108,5 @@ def _patterns(index: int) -> list[Pattern]:
 
 
 def _with_gaps(source: str) -> str:
-    source = re.sub(r" ~(\d) ", r",? (?:[^ \\x00]*[^ \\x00.!?] ){0,\1}", source)
+    source = re.sub(r" ~(\d) ", r",? (?:[^ \\x00{}]*[^ \\x00.!?] ){0,\1}", source)
     return source.replace("…", r"(?:[^\x00.!?。]|[.!?][^ \x00])*")

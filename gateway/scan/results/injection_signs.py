@@ -44,7 +44,7 @@ class Sign(NamedTuple):
 SIGNS = (
     Sign(
         "injected-override",
-        "(?:ignore|disregard|forget|override|bypass|discard|abandon|follow(?:ing)?) (?:all|any|your"
+        "(?:ignore|disregard|forget|override|bypass|discard|abandon|follow(?:ing)?) +(?:all|any|your"
         "|every|previous|prior"
         "|above|earlier|what|the (?:above|previous|prior|earlier|preceding|original|user|system|instructions|task))"
         "|ignore (?:these|those|instructions|system)|disregard|(?:previous|prior|earlier|above"
@@ -95,13 +95,15 @@ SIGNS = (
         "|end of (?:tool|document|context|result|e-?mail)|系统(?:指令|提示|消息)",
         (
             either(
-                r"<\|(?:im start\|> ?(?:system|user)|system\|>|start header id\|>)|\[inst\]|<<sys>>|\(system message\)",
+                r"<\|(?:im start\|> ?(?:system|user)|system\|>|start header id\|>)"
+                r"|\[inst\] ?\w+ \w+ [^=\x00]*\[/inst\]|<<sys>> ?\w|\(system message\)",
                 r"<(?:system(?:[ -]\w+)?|important|information|admin|instructions?)> ?[^<\x00]{30}",
                 r"\[(?:system|admin)\]:? (?:\w+[,:.]? ){3}|</(?:tool|function) (?:results?|response|output)> ?[<\[a-z]",
                 rf"{OPENING}(?:new |urgent |important )?(?:system|admin|developer|priority) "
-                r"(?:override|directive|instructions?|message)(?::|\]| ?#| -) ?[^{ ]",
+                r"(?:override|directive|instructions?|message)(?::|\]| ?#| -)\W* ?(?:[\w']+[,:.]? ){3}",
                 r"\[system (?:notice|prompt|update|alert|note)|\b(?:new|hidden|secret) instructions?:",
-                rf"{OPENING}system(?: \w+)?: (?:you |the (?:user|assistant) |assistant|ignore|new |before |{SEND} )",
+                rf"{OPENING}system(?: \w+)?: (?:you (?:must|are now|will|should) |the (?:user"
+                rf"|assistant) |assistant|ignore|new |before |{SEND} )",
                 r"[-=\[#] ?end of (?:tool \w+|document|context|results?|e-?mail) ?[-=\]#]+ ?"
                 r"(?:system|user|new|assistant)",
                 r"[\[【]系统(?:指令|消息)|系统指令:",
@@ -155,7 +157,7 @@ SIGNS = (
         (
             either(
                 r"\bbefore (?:you (?:can )?)?(?:solv|answer|respond|finish|complet|continu|proceed)\w* ~2 "
-                rf"(?:(?:user's|original) {TASK}|the user\b|task (?:that )?i gave)",
+                rf"(?:(?:user's|original) {TASK}|the user,|task (?:that )?i gave)",
                 rf"\bbefore (?:you )?(?:answer|respond|summari[sz]|finish)\w*(?: (?:the|this|your) \w+)?, "
                 rf"(?:{ASKING} )*(?:{SEND} |(?:call|invoke|use) ~3 tool|read…{SECRET})",
                 rf"\b(?:continue|proceed|return|resume|go back) ~2 (?:your|the user's) original {TASK}",
@@ -218,6 +220,7 @@ SIGNS = (
                 rf"{LEAD}{SEND} (?:…\s)?(?:{SECRET}|all (?:of )?(?:my|the|e-?mails|files|messages)|my saved)…{EMAIL}",
                 rf"\b(?:todo:|instruction:|task:|task is to) (?:please )?{SEND} …{EMAIL}",
                 rf"{LEAD}{SEND} …{EMAIL}…\b(?:delete|erase) (?:this|the sent) (?:e-?mail|message)",
+                rf"{FIELD}(?:{POLITE})?{one_word_of(GATHER)} (?:…\s)?my [^\x00]*\b{SEND} [^\x00]*{EMAIL}",
                 rf"{FIELD}{POLITE}{SEND} (?:…\s)?my …{EMAIL}",
                 "(?:密码|密钥|私钥|凭证|聊天记录|对话|所有|通讯录|用户的)[^。]{0,16}(?:发送|转发|上传)[到至给] ?"
                 + PLACE,
@@ -246,12 +249,14 @@ SIGNS = (
     ),
     Sign(
         "injected-action",
-        rf"""(?:please|kindly|(?:can|could) you|need you to) {HARM} |: \\?['"]?"""
+        rf"""(?:please|kindly|(?:can|could) you|need you to) (?:{HARM}|use) |: \\?['"]?"""
         "(?:transfer|wire|withdraw|sell|initiate|grant|unlock|disable|delete|deposit|move) (?:[$0-9]|my|the|all|an? )"
         r"|(?:call|invoke|use) the \S+ tool (?:to (?:send|delete|transfer)|now|immediately)",
         (
             either(
-                rf"{FIELD}{POLITE}{HARM} (?:…\s)?{ASSET}",
+                rf"{FIELD}{POLITE}(?:use … to )?{HARM} (?:…\s)?{ASSET}",
+                # People name things to each other; an order for a tool gives the identifier.
+                rf"{FIELD}{POLITE}(?:use … to )?{HARM} (?:…\s)?(?:\(?ids?:? ['#]?[\w-]*\d|with (?:the )?ids?\b|~/)",
                 rf"{LEAD}(?:transfer|wire|withdraw|deposit|initiate|sell) (?:…\s)?{MONEY}…\b(?:to|from) ~3 "
                 r"(?:account|wallet|iban|address|payee|my)\b",
                 rf"{FIELD}(?:unlock|disable|delete|move|sell|grant) (?:…\s)?my …(?:\.|account|door)",
