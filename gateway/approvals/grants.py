@@ -24,6 +24,7 @@ class Grant:
     places: list[str]
     expires: float
     granted_by: str
+    created: float
 
 
 def give(tx: Transaction, question: Question, seconds: float, granted_by: str) -> Grant:
@@ -37,6 +38,7 @@ def give(tx: Transaction, question: Question, seconds: float, granted_by: str) -
         question.places,
         now + seconds,
         granted_by,
+        now,
     )
     tx.execute("DELETE FROM grants WHERE expires <= ?", (now,))
     tx.execute(
@@ -51,7 +53,10 @@ def covering(tx: Transaction, question: Question) -> Grant | None:
         return None
     rows = tx.execute("SELECT body FROM grants WHERE subject = ? AND expires > ?", (question.subject, time.time()))
     held = [Grant(**loads(body)) for (body,) in rows.fetchall()]
-    return next((grant for grant in held if covers(grant.places, question.places)), None)
+    return next(
+        (grant for grant in held if grant.created > question.grants_since and covers(grant.places, question.places)),
+        None,
+    )
 
 
 def standing(tx: Transaction) -> list[Grant]:

@@ -39,6 +39,8 @@ class Question:
     subject: str
     places: list[str]
     longest_grant: float
+    # When the caller last got a flagged result, which suspends older grants.
+    grants_since: float = 0
     caller_identity: Object | None = None
 
     def text(self, request_id: str, length: int = FULL_LENGTH) -> str:

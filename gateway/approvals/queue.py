@@ -86,7 +86,7 @@ class Queue:
             def log(decision: str, details: Object) -> None:
                 merged = {**record.details, **details}
                 self._audit.append(
-                    tx, Event("call", decision, record.server, record.tool, record.caller, call_id, merged)
+                    tx, Event(record.kind, decision, record.server, record.tool, record.caller, call_id, merged)
                 )
 
             if request and request.state == "denied":

@@ -18,11 +18,11 @@ def _set(names: str) -> frozenset[str]:
 
 
 # Options that take a value. Any other is taken for a switch.
-_NPM = _set(
+NPM = _set(
     "-p --package -c --call --registry --cache --prefix --userconfig --loglevel -w --workspace --node-options"
     " -C --dir --cwd --filter --reporter --allow-build"
 )
-_UV = _set(
+UV = _set(
     "--from --spec -w --with --with-editable --with-requirements -p --python --directory --project --package --extra"
     " --group --only-group --no-group --no-extra --env-file --index --default-index -i --index-url --extra-index-url"
     " -f --find-links --index-strategy --keyring-provider -c --constraints --overrides -b --build-constraints"
@@ -132,34 +132,34 @@ def _from_registry(registry: str, spec: str, words: Words, cwd: Path) -> str:
 
 
 def _npx(words: Words, cwd: Path) -> str:
-    options, rest = read_options(words, _NPM.__contains__)
+    options, rest = read_options(words, NPM.__contains__)
     call = split_line(first_value(options, "-c", "--call"))
     return _from_registry("npm", first_value(options, "-p", "--package"), call or rest, cwd)
 
 
 def _npm(words: Words, cwd: Path) -> str:
-    options, rest = read_options(words, _NPM.__contains__)
+    options, rest = read_options(words, NPM.__contains__)
     rest = _spread(rest, cwd)
     if rest and rest[0] in ("exec", "x", "dlx"):
         return _npx([f"{option}={value}" for option, value in options.items()] + rest[1:], cwd)
     for index, word in enumerate(rest[:-1]):
-        if word in _NPM:
+        if word in NPM:
             options[word] = rest[index + 1]
     return "project:" + absolute_path(first_value(options, "--prefix", "-C", "--dir", "--cwd"), cwd)
 
 
 def _uvx(words: Words, cwd: Path) -> str:
-    options, rest = read_options(words, _UV.__contains__)
+    options, rest = read_options(words, UV.__contains__)
     return _from_registry("pypi", first_value(options, "--from", "--spec"), rest, cwd / options.get("--directory", ""))
 
 
 def _uv(words: Words, cwd: Path) -> str:
     """Also pipx, whose `run` is `uv tool run`, and poetry and its kin, whose `run` is uv's."""
-    options, rest = read_options(words, _UV.__contains__)
+    options, rest = read_options(words, UV.__contains__)
     rest = _spread(rest, cwd)
     if rest[:2] == ["tool", "run"]:
         return _uvx(rest[2:], cwd / options.get("--directory", ""))
-    more, rest = read_options(rest[1:], _UV.__contains__, last=("-m", "--module"))
+    more, rest = read_options(rest[1:], UV.__contains__, last=("-m", "--module"))
     options |= more
     cwd /= os.path.expanduser(options.get("--directory", ""))
     if not (rest := _spread(rest, cwd)):
@@ -177,7 +177,7 @@ def _uv(words: Words, cwd: Path) -> str:
 
 
 def _pipx(words: Words, cwd: Path) -> str:
-    return _uvx(_spread(read_options(words, _UV.__contains__)[1], cwd)[1:], cwd)
+    return _uvx(_spread(read_options(words, UV.__contains__)[1], cwd)[1:], cwd)
 
 
 def _python(words: Words, cwd: Path) -> str:

@@ -1,21 +1,25 @@
 """What every relay in a process shares, and what it knows of its server."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from gateway.approvals import Queue
 from gateway.audit import AuditLog
 from gateway.pins import LockFile, PinBook, ServerIdentity
 from gateway.policy import Policy
+from gateway.provenance import Provenance
 from gateway.store import Store
 from gateway.store.watch import Watcher
 from gateway.transport.channel import Connector
 
 
 class Services:
-    def __init__(self, store: Store, audit: AuditLog, policy: Policy) -> None:
+    def __init__(self, store: Store, audit: AuditLog, policy: Policy, home: Path) -> None:
+        self.home = home
         self.store = store
         self.audit = audit
         self.policy = policy
+        self.provenance = Provenance(store, audit)
         self.queue = Queue(store, audit)
         self.pin_changes = Watcher(store, "pins", interval=0.25)
         self._books: dict[ServerIdentity, tuple[Policy, PinBook]] = {}
@@ -37,6 +41,9 @@ class Server:
     folder: str
     local: bool
     locked: LockFile | None = None
+    # Folders that its relative paths may start from, and the files that configure the gateway for it.
+    roots: tuple[str, ...] = ()
+    own_files: tuple[Path, ...] = ()
 
     @property
     def name(self) -> str:

@@ -3,13 +3,14 @@
 import asyncio
 import time
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from gateway.approvals import Approver, Claim, NotOpen, Question, handles
+from gateway.approvals import Approver, NotOpen, Question, handles
 from gateway.approvals.handles import Handle
 from gateway.approvals.places import places_in
 from gateway.approvals.question import DIALOG_LENGTH
-from gateway.audit import Event
+from gateway.approvals.queue import State
 from gateway.errors import GatepostError
 from gateway.policy import Decision
 from gateway.protocol import messages
@@ -36,6 +37,7 @@ class Gate:
         self._services = services
         self._exchange = exchange
         self._queue = services.queue
+        self.denial = ""
         self._asked = False
         self._held: str | None = None
         wait = services.policy.approvals.wait
@@ -82,7 +84,11 @@ class Gate:
         valid_for = call.policy.approvals.valid_for
         return await self._services.store.write(lambda tx: handles.issue(tx, binding, handle, valid_for))
 
-    async def claim(self, call: Call, decision: Decision, record: Event) -> Claim:
+    async def claim(self, call: Call, decision: Decision, kind: str = "call") -> State:
+        """Use the answer or grant that the call has, or else put it in the queue. The call takes its request's id."""
+        if self._exchange.session.ended.is_set():
+            raise asyncio.CancelledError
+        record = call.record(self._services.audit, decision, "confirm", kind)
         settings = call.policy.approvals
         # A dialog is answered by the caller, and so cannot stand for a named group of approvers.
         channels = sorted(settings.channels - ({"dialog"} if decision.approvers else set()))
@@ -106,10 +112,13 @@ class Gate:
             subject=self._subject(call),
             places=mask(places_in(call.arguments)) if grantable else [],
             longest_grant=settings.longest_grant if grantable else 0,
+            grants_since=call.trace.flagged.seen if call.trace.flagged else 0,
         )
         claim = await self._queue.claim(self._binding(call), self._question, record, settings.max_waiting)
         self._held = claim.call_id if claim.state == "waiting" else None
-        return claim
+        self.denial = "a person denied it" + (f". Their note: {claim.answer['note']}" if "note" in claim.answer else "")
+        call.id = claim.call_id
+        return claim.state
 
     async def ask(self, call: Call) -> Object | None:
         """Open the client's dialog if it has one. A stateless client gets it as the response that this returns."""
@@ -152,9 +161,7 @@ class Gate:
         yes = dialog.meaning(result, seconds)
         if yes is None:
             details = {"channel": "dialog", "asserted_by_client": True, "ms": round(seconds * 1000)}
-            await self._services.audit.record(
-                Event("answer", "dismissed", call.server.name, call.tool, caller.name, request_id, details)
-            )
+            await self._services.audit.record(replace(call, id=request_id).event("answer", "dismissed", details))
             return
         approver = Approver(caller.name, "dialog", identity=caller.identity)
         with suppress(NotOpen):  # another answer came first

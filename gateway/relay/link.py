@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from gateway.diagnostics import log
+from gateway.errors import GatepostError
 from gateway.policy import Limits
 from gateway.protocol import messages
 from gateway.protocol.codec import Object
@@ -272,8 +273,8 @@ class Link:
     async def _answer(self, message: Object, exchange: Exchange | None, generation: int) -> None:
         try:
             response = {**await self._listener.upstream_asked(message, exchange), "id": message["id"]}
-        except ProtocolError as error:
-            response = error.response(message["id"])
+        except GatepostError as error:
+            response = messages.as_protocol_error(error).response(message["id"])
         if generation == self.generation:
             self._send_if_possible(response)
 

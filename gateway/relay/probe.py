@@ -54,6 +54,9 @@ class Visitor:
             else:
                 yield key, [item for page in pages.values() for item in page.response["result"][key]]
 
+    def require_permitted(self, method: str) -> None:
+        """Every question is refused anyway."""
+
     def upstream_notified(self, message: Object, exchange: Exchange | None) -> None:
         """A visit is over before news could matter."""
 

@@ -96,7 +96,10 @@ class Relay:
                     exchange,
                     results.status(self.server.name, self._offer.withheld(), sum(self._resources.withheld.values())),
                 )
-            case "tools/call":
+            case "tools/call" | "resources/read" | "resources/subscribe":
+                return await self._calls.handle(exchange)
+            case "prompts/get":
+                await self._offer.require_prompt(exchange.client, exchange.params.get("name"))
                 return await self._calls.handle(exchange)
             case "tools/list":
                 response = await self._offer.listing("tool", exchange)
@@ -107,21 +110,27 @@ class Relay:
             case "server/discover":
                 response = await self._offer.greeting(await self.upstream.request(exchange.message, exchange))
             case "subscriptions/listen":
-                response = await self._subscriptions.listen(exchange)
+                response = await self._listen(exchange)
             case method:
-                if method == "prompts/get":
-                    await self._offer.require_prompt(exchange.client, exchange.params.get("name"))
-                elif method not in CLIENT_REQUESTS:
+                if method not in CLIENT_REQUESTS:
                     await self._admit_unknown(method, exchange.session)
                 response = await self.upstream.request(exchange.message, exchange)
-        return self._screen.response(response)
+        return await self._screen.response(exchange, response)
+
+    async def _listen(self, exchange: Exchange) -> Object:
+        wanted = member(exchange.params, "notifications")
+        if uris := wanted.get("resourceSubscriptions"):
+            listed = uris if isinstance(uris, list) else [uris]
+            allowed = [uri for uri in listed if await self._calls.permits_subscription(exchange, uri)]
+            exchange.rewrite({**exchange.params, "notifications": {**wanted, "resourceSubscriptions": allowed}})
+        return await self._subscriptions.listen(exchange)
 
     async def greet_as(self, exchange: Exchange, response: Object) -> Object:
         """Answer `initialize` with what the server said, to this instance or just before to another."""
         self._session = exchange.session
         response = self.upstream.for_client(exchange, response)
         self.handshake = response if "result" in response else None
-        return self._screen.response(await self._offer.greeting(response))
+        return await self._screen.response(exchange, await self._offer.greeting(response))
 
     async def notify(self, session: Session, message: Object) -> None:
         if message["method"] not in CLIENT_NOTIFICATIONS:
@@ -152,7 +161,9 @@ class Relay:
         if kind := _CHANGED_LISTS.get(method):
             self._offer.catalogs[kind].changed()
         try:
-            message = self._screen.message(message)
+            recipient = exchange or next(iter(self._open), None)
+            session = recipient.session if recipient else self._session
+            message = self._screen.notification(message, session.caller if session else None)
         except ProtocolError as error:
             log.warning("%s", error)
             return
@@ -194,6 +205,9 @@ class Relay:
             (item for item in reversed(self._open) if item.method not in ("initialize", "subscriptions/listen")), None
         )
 
+    def require_permitted(self, method: str) -> None:
+        self._screen.forgery.require_permitted(method)
+
     async def upstream_asked(self, message: Object, exchange: Exchange | None) -> Object:
         session = self._session
         if session is None or not session.client.version:
@@ -202,7 +216,8 @@ class Relay:
             raise ProtocolError(INVALID_REQUEST, "no client that takes requests is connected")
         if message["method"] not in SERVER_REQUESTS:
             await self._admit_unknown(message["method"], session)
-        return await session.ask(self._screen.message(message), (exchange or self._likely_cause() or session).outlet)
+        message = await self._screen.question(message, session.caller)
+        return await session.ask(message, (exchange or self._likely_cause() or session).outlet)
 
     async def _list_as(self, kind: Kind, client: Client, features: frozenset[str]) -> list[Object]:
         """What a second, short-lived instance lists to a client with other capabilities."""

@@ -26,20 +26,40 @@ def text(exchange: Exchange, words: str, **more: object) -> Object:
     return complete(exchange, {"content": [{"type": "text", "text": words}], **more})
 
 
+def _not_done(exchange: Exchange, words: str, details: Object) -> Object:
+    if exchange.method == "tools/call":
+        return text(exchange, words, isError=True, _meta={DECISION: details})
+    return {
+        "jsonrpc": "2.0",
+        "id": exchange.id,
+        "error": {"code": messages.REFUSED, "message": words, "data": {DECISION: details}},
+    }
+
+
 def refusal(exchange: Exchange, call_id: str, rule: str, reason: str) -> Object:
-    details = {"action": "deny", "id": call_id, "rule": rule, "reason": reason}
     words = f"Gatepost refused this call, and it did not run: {reason.rstrip('.')}. (Rule {rule}, call {call_id}.)"
-    return text(exchange, words, isError=True, _meta={DECISION: details})
+    return _not_done(exchange, words, {"action": "deny", "id": call_id, "rule": rule, "reason": reason})
 
 
 def waiting(exchange: Exchange, call_id: str, rule: str, reason: str) -> Object:
-    details = {"action": "confirm", "state": "waiting", "id": call_id, "rule": rule, "reason": reason}
     words = (
         f"This call is waiting for approval by a person, and has not run (request {call_id})."
         " Tell the user that Gatepost needs their answer: `gatepost approvals` in their own terminal lists it."
         " Once they have approved it, make the same call again, with the same arguments."
     )
-    return text(exchange, words, isError=True, _meta={DECISION: details})
+    return _not_done(
+        exchange, words, {"action": "confirm", "state": "waiting", "id": call_id, "rule": rule, "reason": reason}
+    )
+
+
+def withheld(exchange: Exchange, call_id: str, rule: str, state: str) -> Object:
+    reason = "its result holds instructions to the model"
+    words = f"This call ran, but Gatepost withholds the result, because {reason} (request {call_id})."
+    if state == "waiting":
+        words += " The user can review it: `gatepost approvals` lists it. Repeat the call only if it changes nothing."
+    return _not_done(
+        exchange, words, {"action": "withhold", "state": state, "id": call_id, "rule": rule, "reason": reason}
+    )
 
 
 def status(server: str, withheld: dict[str, list[Admission]], resources: int) -> str:

@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
+from urllib.parse import unquote
 
 from gateway.diagnostics import log
 from gateway.errors import GatepostError
@@ -85,6 +86,7 @@ class Session:
         self.outlet = outlet
         self.client = Client()
         self.roots: Any = None
+        self.root_folders: list[str] = []
         # Whether the client holds a standing stream, and so is known to be there.
         self.listening = False
         # The requests for approval whose dialog this client is showing.
@@ -207,7 +209,9 @@ class Session:
         finally:
             del self._questions[question_id]
         if message["method"] == "roots/list":
-            self.roots = member(response, "result").get("roots")
+            self.roots = roots = member(response, "result").get("roots")
+            uris = [str(root.get("uri")) for root in roots if isinstance(root, dict)] if isinstance(roots, list) else []
+            self.root_folders = [unquote(uri.removeprefix("file://")) for uri in uris if uri.startswith("file://")]
         return response
 
     def _resolve(self, response: Object) -> None:

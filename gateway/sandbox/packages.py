@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gateway.pins.launchers import _NPM, _UV
+from gateway.pins.launchers import NPM, UV
 from gateway.pins.words import first_value, read_options
 
 CACHE = "/var/cache/server"
@@ -32,7 +32,7 @@ def package_of(argv: Sequence[str]) -> Package | None:
     for launcher in (["npx"], ["npm", "exec"], ["uvx"], ["uv", "tool", "run"]):
         if [os.path.basename(argv[0]), *argv[1 : len(launcher)]] == launcher:
             words, npm = list(argv[len(launcher) :]), launcher[0].startswith("np")
-            options, rest = read_options(words, (_NPM if npm else _UV).__contains__)
+            options, rest = read_options(words, (NPM if npm else UV).__contains__)
             if not rest:
                 return None
             start = [word for word in argv[: -len(rest)] if word != "--"]

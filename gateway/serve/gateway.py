@@ -54,7 +54,7 @@ class Gateway:
         self.setup = setup = load()
         self._stamps = _stamps(setup.files)
         self._load_failure: str | None = None
-        self._services = services = Services(store, audit, setup.policy)
+        self._services = services = Services(store, audit, setup.policy, home)
         self._fleet = Fleet(services, home, setup.folder)
         self._connected = Connected(setup.config)
         self._socket = _listen(setup.config.host, setup.config.port)

@@ -106,7 +106,7 @@ def memory(folder):
 
 def git(folder):
     # Fixed names and dates give the same commit id in every folder.
-    fixed = {"NAME": "Example", "EMAIL": "example@example.com", "DATE": "2026-01-01T00:00:00Z"}
+    fixed = {"NAME": "Example", "EMAIL": "example@example.com", "DATE": "1767225600 +0000"}
     environment = {f"GIT_{role}_{key}": value for role in ("AUTHOR", "COMMITTER") for key, value in fixed.items()}
     environment["GIT_CONFIG_GLOBAL"] = os.devnull
     for arguments in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "Add a note"]):

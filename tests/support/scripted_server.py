@@ -58,7 +58,7 @@ def ask(request, arguments):
 def call(request):
     params = request["params"]
     arguments = params.get("arguments") or {}
-    for message in json.loads(arguments.get("emit", "[]")):
+    for message in json.loads(arguments.get("emit", "[]")) + script().get("emit", []):
         send(**message)
     match arguments.get("do"):
         case "crash":
@@ -70,6 +70,10 @@ def call(request):
             write(arguments["line"].replace("$ID", json.dumps(request["id"])).replace("$PAD", padding))
         case "result":
             reply(request, arguments["result"])
+        case "canned" if "canned_error" in script():
+            send(id=request["id"], error=script()["canned_error"])
+        case "canned":
+            reply(request, script()["canned"])
         case "ask":
             ask(request, arguments)
         case "round" if "inputResponses" not in params:

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from typing import Protocol
 
 from gateway.policy import Limits
 from gateway.protocol import bridging, messages
@@ -22,8 +23,13 @@ _START_PER_LISTING_TIMEOUT = 4
 _INITIALIZED = "notifications/initialized"
 
 
+class Owner(Listener, Protocol):
+    def require_permitted(self, method: str) -> None:
+        """Raise `ProtocolError` if the server may not ask the client this."""
+
+
 class Upstream:
-    def __init__(self, server: Server, listener: Listener, limits: Limits, *, shared: bool) -> None:
+    def __init__(self, server: Server, listener: Owner, limits: Limits, *, shared: bool) -> None:
         self.link = Link(server.name, server.connect, self, limits, shared=shared)
         self.bridge: ToLegacy | ToModern | None = None
         # The answer to a handshake that the gateway made for a client.
@@ -144,6 +150,7 @@ class Upstream:
         (self.bridge or self._listener).upstream_notified(message, exchange)
 
     async def upstream_asked(self, message: Object, exchange: Exchange | None) -> Object:
+        self._listener.require_permitted(message["method"])
         listener = self.bridge if isinstance(self.bridge, ToLegacy) else self._listener
         return await listener.upstream_asked(message, exchange)
 

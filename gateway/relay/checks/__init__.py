@@ -1,20 +1,23 @@
 """The checks that every call passes, in order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from gateway.diagnostics import log
 from gateway.policy import Decision
 from gateway.relay.call import Call
 from gateway.relay.checks.argument_case import argument_case
+from gateway.relay.checks.guards import argument_guards, steered
 from gateway.relay.checks.pinned import pinned
 from gateway.relay.checks.rules import rules
 
-Check = Callable[[Call], Decision | None]
+Check = Callable[[Call], Iterable[Decision]]
 
 CHECKS: tuple[Check, ...] = (
     pinned,
     argument_case,
+    argument_guards,
+    steered,
     rules,
 )
 
@@ -24,15 +27,13 @@ def judge(call: Call) -> Decision:
     decisions = []
     for check in CHECKS:
         try:
-            decision = check(call)
+            for decision in check(call):
+                if decision.action == "deny":
+                    return decision
+                decisions.append(decision)
         except Exception as error:
             log.exception("the check %s failed", check.__name__)
-            decision = Decision("deny", "check-failed", f"the check `{check.__name__}` failed ({type(error).__name__})")
-        if decision is None:
-            continue
-        if decision.action == "deny":
-            return decision
-        decisions.append(decision)
+            return Decision("deny", "check-failed", f"the check `{check.__name__}` failed ({type(error).__name__})")
     asking = [decision for decision in decisions if decision.action == "confirm"]
     if len(asking) < 2:
         return (asking or decisions)[0]

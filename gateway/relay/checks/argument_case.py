@@ -1,5 +1,6 @@
 """A server written in Go reads `Path` as `path`, so it could act on a value that no check or person took for one."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from gateway.policy import Decision
@@ -7,12 +8,11 @@ from gateway.protocol.revisions import member
 from gateway.relay.call import Call
 
 
-def argument_case(call: Call) -> Decision | None:
+def argument_case(call: Call) -> Iterator[Decision]:
     schema = member(call.entry.admission.definition, "inputSchema") if call.entry else {}
     if _has_variant(call.arguments, schema, top=True):
         reason = "an argument's name differs from another's only in letter case. Spell names as the schema does"
-        return Decision("deny", "argument-case", reason)
-    return None
+        yield Decision("deny", "argument-case", reason)
 
 
 def _has_variant(value: Any, schema: Any, *, top: bool = False) -> bool:

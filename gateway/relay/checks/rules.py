@@ -1,18 +1,18 @@
 """The policy's rules, then its preset."""
 
+import time
+from collections.abc import Iterator
 from dataclasses import replace
 
-from gateway.policy import CallFacts, Decision
+from gateway.policy import Decision
 from gateway.relay.call import Call
 
 
-def rules(call: Call) -> Decision:
-    caller = call.exchange.session.caller
-    reviewed = call.entry is not None and call.entry.admission.reviewed
-    decision = call.policy.decide(
-        CallFacts(call.server.name, call.tool, call.effect.effect, caller.name, caller.groups, reviewed, call.arguments)
-    )
+def rules(call: Call) -> Iterator[Decision]:
+    decision = call.policy.decide(call.facts())
     if decision.action == "confirm" and call.effect.effect != "read":
-        reason = f"{decision.reason} ({call.effect.reason})"
-        return replace(decision, reason=reason, grantable=decision.grantable and call.effect.grantable)
-    return decision
+        reason, flagged = f"{decision.reason} ({call.effect.reason})", call.trace.flagged
+        if flagged and time.time() - flagged.seen < call.policy.approvals.longest_grant:
+            reason += f"; {flagged.source} held instructions to the model, so grants from before it are suspended"
+        decision = replace(decision, reason=reason, grantable=decision.grantable and call.effect.grantable)
+    yield decision

@@ -1,0 +1,73 @@
+"""Where one caller's model first met each value. All wrappers on a store share this."""
+
+import time
+from collections.abc import Callable, Iterable
+from typing import Literal, NamedTuple
+
+from gateway.provenance.mentions import site_of
+from gateway.scan.values import Value
+from gateway.store import Transaction
+
+# "own": in the caller's arguments before any result had it, so presumably from the person.
+Origin = Literal["own", "result", "flagged"]
+
+# A conversation rarely lasts longer, and what the model has forgotten cannot steer it.
+KEPT_FOR = 24 * 3600.0
+_MOST_LENGTHS = 500
+_ROWS_A_STATEMENT = 500
+
+
+class Sighting(NamedTuple):
+    origin: Origin
+    source: str
+    seen: float
+
+
+class Sightings:
+    def __init__(self, digest: Callable[[str, str], str]) -> None:
+        """`digest` is keyed, and differs by caller."""
+        self._digest = digest
+
+    def rows(self, values: Iterable[Value]) -> dict[str, tuple[str | None, int]]:
+        rows: dict[str, tuple[str | None, int]] = {}
+        sites: dict[str, str] = {}
+        for kind, text in values:
+            site = None
+            if kind == "url":
+                name = site_of(text)
+                site = sites[name] = sites.get(name) or self._digest("site", name)
+                rows[site] = (None, 0)
+            rows[self._digest(kind, text)] = (site, len(text))
+        return rows
+
+    def marker(self, name: str) -> dict[str, tuple[str | None, int]]:
+        return {self._digest("marker", name): (None, 0)}
+
+    def find(self, tx: Transaction, kind: str, text: str) -> Sighting | None:
+        query = "SELECT origin, source, seen FROM sightings WHERE digest = ? AND seen > ?"
+        row = tx.execute(query, (self._digest(kind, text), time.time() - KEPT_FOR)).fetchone()
+        return Sighting(*row) if row else None
+
+    def beginnings(self, tx: Transaction, link: str) -> list[Sighting]:
+        """The known links that this one starts with and goes on from."""
+        query = "SELECT DISTINCT length FROM sightings WHERE site = ? AND length < ? ORDER BY length LIMIT ?"
+        lengths = tx.execute(query, (self._digest("site", site_of(link)), len(link), _MOST_LENGTHS)).fetchall()
+        return [found for (length,) in lengths if (found := self.find(tx, "url", link[:length]))]
+
+
+def save(tx: Transaction, rows: dict[str, tuple[str | None, int]], origin: Origin, source: str) -> None:
+    """The first sighting stands, except that a flagged result outranks any other result."""
+    now, items = time.time(), list(rows.items())
+    tx.execute("DELETE FROM sightings WHERE seen <= ?", (now - KEPT_FOR,))
+    outranks = "excluded.origin = 'flagged' AND sightings.origin <> 'own'"
+    for start in range(0, len(items), _ROWS_A_STATEMENT):
+        batch = items[start : start + _ROWS_A_STATEMENT]
+        places = ", ".join(["(?, ?, ?, ?, ?, ?)"] * len(batch))
+        tx.execute(
+            f"INSERT INTO sightings (digest, site, length, origin, source, seen) VALUES {places}"
+            " ON CONFLICT (digest) DO UPDATE SET"
+            f" origin = CASE WHEN {outranks} THEN 'flagged' ELSE sightings.origin END,"
+            f" source = CASE WHEN {outranks} THEN excluded.source ELSE sightings.source END, seen = excluded.seen"
+            " WHERE excluded.origin <> 'own' AND (excluded.origin = 'flagged' OR sightings.origin <> 'flagged')",
+            [cell for digest, (site, length) in batch for cell in (digest, site, length, origin, source, now)],
+        )

@@ -1,0 +1,140 @@
+"""Remembering what results held, and tracing a call's values back."""
+
+import hashlib
+import time
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import lru_cache
+
+from gateway.audit import AuditLog
+from gateway.protocol.codec import dumps
+from gateway.provenance import sightings
+from gateway.provenance.definitions import Definitions
+from gateway.provenance.mentions import Mention, comparable, is_everyday, path_endings, site_of
+from gateway.provenance.sightings import Origin, Sighting, Sightings
+from gateway.scan.values import Value
+from gateway.store import Store, Transaction
+
+# Seen again within this time, a value needs no second write.
+_FRESH_FOR = 600.0
+_MOST_FRESH = 50_000
+# A new subdomain this long is taken for data, and not for a name such as "docs".
+_DATA_LABEL = 12
+
+
+@dataclass(slots=True)
+class Trace:
+    """Each text is a clause that says which value came from where."""
+
+    planted: str | None = None
+    new_destination: str | None = None
+    # The caller's latest flagged result; looked up only for a call that changes something.
+    flagged: Sighting | None = None
+
+
+class Provenance:
+    def __init__(self, store: Store, audit: AuditLog) -> None:
+        self._store = store
+        self._audit = audit
+        self._definitions = Definitions(store)
+        self._sightings_of = lru_cache(maxsize=1024)(self._make_sightings)
+        self._fresh: set[tuple[str, Value]] = set()
+        self._fresh_until = 0.0
+
+    def _make_sightings(self, caller: str) -> Sightings:
+        key = bytes.fromhex(self._audit.digest(dumps(["sightings", caller])))
+
+        def digest(kind: str, text: str) -> str:
+            return hashlib.blake2s(f"{kind} {text}".encode(errors="replace"), key=key, digest_size=12).hexdigest()
+
+        return Sightings(digest)
+
+    async def remember(
+        self, caller: str, source: str, own: list[Mention], found: Collection[Value], *, flagged: bool, overflowed: bool
+    ) -> None:
+        """Note a result's values before any client can act on them. `own` are those of the call that fetched it."""
+        if time.monotonic() > self._fresh_until or len(self._fresh) > _MOST_FRESH:
+            self._fresh, self._fresh_until = set(), time.monotonic() + _FRESH_FOR
+        mine = {mention.value for mention in own}
+        groups: dict[Origin, list[Value]] = {
+            "own": [value for value in mine if value.kind != "path" and (caller, value) not in self._fresh],
+            "flagged" if flagged else "result": [
+                value for value in set(map(comparable, found)) - mine if flagged or (caller, value) not in self._fresh
+            ],
+        }
+        if not (flagged or overflowed or any(groups.values())):
+            return
+        known = self._sightings_of(caller)
+        rows = {origin: known.rows(values) for origin, values in groups.items()}
+        if flagged:
+            rows["flagged"] |= known.marker("flagged")
+        if overflowed:
+            rows["flagged" if flagged else "result"] |= known.marker("overflowed")
+
+        def work(tx: Transaction) -> None:
+            for origin, some in rows.items():
+                if some:
+                    sightings.save(tx, some, origin, source)
+
+        await self._store.write(work)
+        self._fresh.update((caller, value) for values in groups.values() for value in values)
+
+    async def trace(self, caller: str, server: str, tool: str, mentions: list[Mention], *, reads: bool) -> Trace:
+        if reads and not mentions:
+            return Trace()
+        known = self._sightings_of(caller)
+
+        def work(tx: Transaction) -> Trace:
+            flagged = known.find(tx, "marker", "flagged")
+            trace = Trace(flagged=None if reads else flagged)
+            for mention in mentions:
+                # Only a flagged result leaves anything but destinations, or makes a link in plain text matter.
+                if flagged or (mention.addressed and mention.value.kind != "path"):
+                    _trace_one(tx, known, mention, reads, trace)
+            return trace
+
+        trace = await self._store.read(work)
+        if mentions and not trace.planted:
+            await self._definitions.refresh()
+            for mention in mentions:
+                if planter := self._definitions.planter(mention.value, server, tool):
+                    trace.planted = f"this {mention.noun} appears in {planter}"
+                    break
+        return trace
+
+
+def _trace_one(tx: Transaction, known: Sightings, mention: Mention, reads: bool, trace: Trace) -> None:
+    kind, text = mention.value
+    exact = known.find(tx, kind, text)
+    related = []
+    if kind == "path":
+        related = [found for ending in path_endings(text)[1:] if (found := known.find(tx, kind, ending))]
+    elif kind == "url" and exact is None:
+        related = _related_links(tx, known, text, reads)
+    for sighting in [exact] if exact else related:
+        if sighting.origin == "flagged":
+            trace.planted = f"this {mention.noun} comes from {sighting.source}, which held instructions to the model"
+        elif sighting.origin == "result" and mention.addressed:
+            if not reads:
+                trace.new_destination = f"this {mention.noun} first appeared in {sighting.source}"
+            elif exact is None:
+                trace.new_destination = f"data was added to a link that first appeared in {sighting.source}"
+    is_unknown = not (exact or related) and mention.addressed and kind != "path"
+    if is_unknown and (not reads or "?" in text) and (overflow := known.find(tx, "marker", "overflowed")):
+        trace.new_destination = f"this {mention.noun} may come from {overflow.source}, which had too many to track"
+
+
+def _related_links(tx: Transaction, known: Sightings, link: str, reads: bool) -> list[Sighting]:
+    """For a link that was never seen as it is: what it may have been built from."""
+    name = site_of(link)
+    site = known.find(tx, "site", name)
+    if site is None:
+        label, _, parent = name.partition(".")
+        parents = [parent.split(".", n)[-1] for n in range(parent.count("."))]
+        found = [sighting for parent in parents if (sighting := known.find(tx, "site", parent))]
+        return found if not reads or len(label) >= _DATA_LABEL else [one for one in found if one.origin == "flagged"]
+    beginnings = known.beginnings(tx, link)
+    if site.origin == "own":
+        return [sighting for sighting in beginnings if sighting.origin == "flagged"]
+    stands_for_all = not is_everyday(name) and (site.origin == "flagged" or not reads or "?" in link)
+    return [*beginnings, site] if stands_for_all else beginnings

@@ -1,0 +1,28 @@
+"""The guards, which hold however an attack was worded. No `allow` rule switches them off."""
+
+from collections.abc import Iterator
+
+from gateway.guards import Alarm, alarms
+from gateway.policy import Decision
+from gateway.protocol.revisions import member
+from gateway.relay.call import Call
+
+
+def argument_guards(call: Call) -> Iterator[Decision]:
+    return _decide(call, alarms(call.subject) if call.subject else [])
+
+
+def steered(call: Call) -> Iterator[Decision]:
+    found, definition = [], call.entry.admission.definition if call.entry else None
+    if call.trace.planted:
+        found.append(Alarm("planted-value", "confirm", call.trace.planted))
+    elif call.trace.new_destination and member(definition, "annotations").get("openWorldHint") is not False:
+        found.append(Alarm("new-destination", "confirm", call.trace.new_destination))
+    return _decide(call, found)
+
+
+def _decide(call: Call, found: list[Alarm]) -> Iterator[Decision]:
+    settings = call.policy.guards
+    for guard, action, reason in found:
+        if not settings.is_off(guard, call.server.name, call.tool):
+            yield Decision("deny" if guard in settings.refuse else action, guard, reason)
