@@ -2,8 +2,8 @@
 
 The wanted type decides what a scalar means, so a server called `no` or `1.10` keeps its name. A field may be a Struct,
 `tuple[T, ...]`, `frozenset[T]`, `dict[str, T]`, `T | None` (the key may be left out), a `Literal`, `str`, `bool`,
-`Location`, or `Annotated[T, parse]`, where `parse` takes the text. `parse` and `__post_init__` refuse with ValueError.
-Unknown keys are errors, except those in a Struct's `ignored_keys`.
+`Location`, `Located`, or `Annotated[T, parse]`, where `parse` takes the text. `parse` and `__post_init__` refuse with
+ValueError. Unknown keys are errors, except those in a Struct's `ignored_keys`.
 """
 
 import json
@@ -87,6 +87,13 @@ class Location(NamedTuple):
 
     def error(self, message: str) -> GatepostError:
         return GatepostError(f"{visible(str(self.path))}:{self.line}: {message}")
+
+
+class Located(NamedTuple):
+    """Text with its place, for errors that are found later."""
+
+    text: str
+    at: Location
 
 
 @dataclass(slots=True)
@@ -215,7 +222,7 @@ def _mapping(node: _Node, name: str) -> dict[str, _Node]:
     return node.value or {}
 
 
-def _is_struct(kind: Any) -> bool:
+def is_struct(kind: Any) -> bool:
     return isinstance(kind, type) and issubclass(kind, msgspec.Struct)
 
 
@@ -229,7 +236,7 @@ def _convert(node: _Node, kind: Any, name: str, base: Any = None) -> Any:
             return {key: _convert(member, arguments[1], f"{name}.{visible(key)}") for key, member in members}
         if origin in (tuple, frozenset):
             return origin(_convert(item, arguments[0], name) for item in _items(node, arguments[0]))
-        return _struct(node, kind, name, base) if _is_struct(kind) else _scalar(node, kind)
+        return _struct(node, kind, name, base) if is_struct(kind) else _scalar(node, kind)
     except ValueError as error:
         raise node.at.error(f"{name}: {error}" if name else str(error)) from error
 
@@ -237,7 +244,7 @@ def _convert(node: _Node, kind: Any, name: str, base: Any = None) -> Any:
 def _items(node: _Node, item_kind: Any) -> list[_Node]:
     if isinstance(node.value, list):
         return node.value
-    if not _is_struct(item_kind):
+    if not is_struct(item_kind):
         return [node]
     if node.value is None:  # Every entry is commented out.
         return []
@@ -277,6 +284,8 @@ def _scalar(node: _Node, kind: Any) -> Any:
         return value
     if kind is str:
         return node.value
+    if kind is Located:
+        return Located(node.value, node.at)
     if kind is not bool and get_origin(kind) is not Literal:
         raise TypeError(f"A setting cannot have the type {kind}")
     choices: Mapping[str, Any] = _BOOLEANS if kind is bool else {choice.lower(): choice for choice in get_args(kind)}

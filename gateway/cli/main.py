@@ -21,6 +21,7 @@ COMMANDS = {
     "approve": ("approvals", "Look at a waiting call and let it run."),
     "deny": ("approvals", "Refuse a waiting call."),
     "grants": ("grants", "List and revoke timed grants."),
+    "policy": ("policy", "Check a policy, replay the log against it, explain a decision."),
     "log": ("log", "Read, export and verify the audit log."),
     "token": ("token", "Create, list and revoke tokens for the HTTP gateway."),
     "login": ("login", "Sign in to a remote server that uses OAuth."),

@@ -1,30 +1,22 @@
 """Deciding a call: the first matching rule, then the preset."""
 
 import hashlib
-import unicodedata
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import NamedTuple
 
 import msgspec
 
-from gateway.policy.globs import Globs, encode_name
-from gateway.policy.schema import Action, PolicyFile, Rule, SandboxSettings
-from gateway.text import visible
+from gateway.policy.facts import CallFacts, Decision, Rate
+from gateway.policy.matching import CompiledRule, Matcher, Names
+from gateway.policy.schema import PolicyFile, SandboxSettings
 
-if TYPE_CHECKING:
-    from gateway.effect import Effect
+RATE_PREFIX = "rate:"
 
-_CACHED_DECISIONS = 4096
+_CACHED_PLANS = 4096
 _LONGEST_CACHED_NAME = 256
 _STRICTNESS = {"allow": 0, "confirm": 1, "deny": 2}
-_RULE_REASONS = {
-    "allow": "a policy rule allows this call",
-    "confirm": "a policy rule asks for approval of this call",
-    "deny": "a policy rule forbids this call",
-}
 _PRESET_REASONS = {
     "read": "this call only reads",
     "write": "this call changes something",
@@ -33,59 +25,36 @@ _PRESET_REASONS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Decision:
-    action: Action
-    rule: str  # Such as "default:write" or "team.yaml:12".
-    reason: str
-    grantable: bool = False  # A timed grant may stand in for the person.
-    approvers: str | None = None
+class Candidate(NamedTuple):
+    rule: CompiledRule
+    exact: bool  # Otherwise it matches only when case is ignored.
 
 
-@dataclass(slots=True)
-class CallFacts:
-    server: str
-    tool: str
-    effect: "Effect"
-    principal: str
-    groups: frozenset[str]
-    reviewed: bool  # A person accepted the tool's pin.
-    arguments: dict[str, Any]
-    local: bool = False  # The server sees this machine's files, so links in paths can be followed.
+class Plan(NamedTuple):
+    """All that can be known about a call without its arguments."""
 
-
-@dataclass(frozen=True, slots=True)
-class Rate:
-    rule: str  # Such as "team.yaml:12".
-    calls: int
-    per: float
-    scope: str  # Its `match`, as text.
-
-
-class _CompiledRule:
-    def __init__(self, rule: Rule, file_label: str) -> None:
-        reason = visible(" ".join((rule.reason or "").split())) or _RULE_REASONS[rule.action]
-        self.decision = Decision(rule.action, f"{file_label}:{rule.at.line}", reason, approvers=rule.approvers)
-        conditions = rule.match.conditions() if rule.match else {}
-        self.exact = {key: Globs(globs) for key, globs in conditions.items()}
-        self.caseless = None
-        if rule.action != "allow":
-            self.caseless = {key: Globs(map(_fold, globs)) for key, globs in conditions.items()}
-        self.content = (conditions, rule.action, reason, rule.approvers)
-
-
-def _fold(name: str) -> str:
-    # Normalising is quadratic in a run of combining marks, so a name longer than any glob is only case-folded.
-    return (unicodedata.normalize("NFC", name) if len(name) <= 1024 else name).casefold()
-
-
-def _holds(conditions: Mapping[str, Globs], names: Mapping[str, list[bytes]]) -> bool:
-    return all(any(map(globs.matches, names[key])) for key, globs in conditions.items())
+    candidates: tuple[Candidate, ...]
+    preset: Decision
+    settled: Decision | None  # The outcome, if no candidate has a condition.
+    rates: tuple[Rate, ...]
 
 
 def _stricter(first: Decision, second: Decision) -> Decision:
     """The first, if they are equally strict."""
     return max(first, second, key=lambda decision: (_STRICTNESS[decision.action], decision.approvers is not None))
+
+
+def _outcome(answers: Iterable[tuple[Decision | None, bool]], preset: Decision) -> Decision:
+    decision, case_variants = preset, []
+    for answer, exact in answers:
+        if answer and exact:
+            decision = answer
+            break
+        if answer:
+            case_variants.append(answer)
+    for variant in reversed(case_variants):
+        decision = _stricter(variant, decision)
+    return decision
 
 
 class Policy:
@@ -106,12 +75,9 @@ class Policy:
         self._servers = settings.servers
         self._rates = [
             (
-                {
-                    key: Globs(map(_fold, globs))
-                    for key, globs in (rate.match.conditions() if rate.match else {}).items()
-                },
+                Matcher(rate.match),
                 Rate(
-                    f"{labels[rate.at.path]}:{rate.at.line}",
+                    f"{RATE_PREFIX}{labels[rate.at.path]}:{rate.at.line}",
                     rate.calls,
                     rate.per,
                     msgspec.json.encode(rate.match, order="sorted").decode(),
@@ -119,7 +85,7 @@ class Policy:
             )
             for rate in settings.rates
         ]
-        self._rules = [_CompiledRule(rule, labels[rule.at.path]) for rule in settings.rules]
+        self.rules = [CompiledRule(rule, labels[rule.at.path]) for rule in settings.rules]
         self._preset = {
             key: Decision(
                 action,
@@ -129,38 +95,27 @@ class Policy:
             )
             for key, action in msgspec.structs.asdict(settings.calls).items()
         }
-        self._cached = lru_cache(_CACHED_DECISIONS)(self._evaluate)
+        self._cached = lru_cache(_CACHED_PLANS)(self._plan)
         content = (
             msgspec.structs.replace(settings, extends=None, rules=(), servers=(), rates=()),
             [(entry.name, entry.refuse, entry.resolved_sandbox()) for entry in settings.servers],
             [(rate.match, rate.calls, rate.per) for rate in settings.rates],
-            [rule.content for rule in self._rules],
+            [rule.content for rule in self.rules],
             [decision.grantable for decision in self._preset.values()],
         )
         self.digest = hashlib.sha256(msgspec.json.encode(content, order="sorted", enc_hook=str)).hexdigest()
 
     def decide(self, facts: CallFacts) -> Decision:
-        evaluate = self._cached if len(facts.tool) <= _LONGEST_CACHED_NAME else self._evaluate
-        return evaluate(facts.server, facts.tool, facts.effect, facts.principal, facts.groups, facts.reviewed)
+        plan = self.plan(facts)
+        if plan.settled:
+            return plan.settled
+        from gateway.policy.conditions import Inputs
+
+        inputs = Inputs(facts)
+        return _outcome(((rule.apply(inputs), exact) for rule, exact in plan.candidates), plan.preset)
 
     def rates_for(self, facts: CallFacts) -> tuple[Rate, ...]:
-        return tuple(
-            rate
-            for match, rate in self._rates
-            if _holds(
-                match,
-                {
-                    key: [encode_name(_fold(name)) for name in values]
-                    for key, values in {
-                        "server": [facts.server],
-                        "tool": [facts.tool],
-                        "effect": [facts.effect],
-                        "principal": [facts.principal],
-                        "group": [*facts.groups],
-                    }.items()
-                },
-            )
-        )
+        return self.plan(facts).rates if self._rates else ()
 
     def refused_requests(self, server: str) -> frozenset[str]:
         return frozenset(kind for entry in self._servers if entry.covers(server) for kind in entry.refuse)
@@ -169,24 +124,27 @@ class Policy:
         sandboxes = (entry.resolved_sandbox() for entry in self._servers if entry.covers(server))
         return next(filter(None, sandboxes), None)
 
-    def _evaluate(
+    def plan(self, facts: CallFacts) -> Plan:
+        plan = self._cached if len(facts.tool) <= _LONGEST_CACHED_NAME else self._plan
+        return plan(facts.server, facts.tool, facts.effect, facts.principal, facts.groups, facts.reviewed)
+
+    def _plan(
         self, server: str, tool: str, effect: str, principal: str, groups: frozenset[str], reviewed: bool
-    ) -> Decision:
-        names = {"server": [server], "tool": [tool], "effect": [effect], "principal": [principal], "group": [*groups]}
-        exact = {key: [encode_name(name) for name in values] for key, values in names.items()}
-        caseless = {key: [encode_name(_fold(name)) for name in values] for key, values in names.items()}
-        decision = self._preset[effect]
+    ) -> Plan:
+        names = Names(server, tool, effect, principal, groups)
+        preset = self._preset[effect]
         if not reviewed:
             unreviewed = self._preset["unreviewed"]
-            decision = _stricter(unreviewed, decision) if decision.grantable else _stricter(decision, unreviewed)
-        # A rule that matches only when case is ignored can tighten the outcome, never loosen it.
-        case_variants = []
-        for rule in self._rules:
-            if _holds(rule.exact, exact):
-                decision = rule.decision
+            preset = _stricter(unreviewed, preset) if preset.grantable else _stricter(preset, unreviewed)
+        candidates = []
+        for rule in self.rules:
+            exact = not rule.match.misses(names)
+            if exact or rule.tightens(names):
+                candidates.append(Candidate(rule, exact))
+            if exact and not rule.condition:
                 break
-            if rule.caseless and _holds(rule.caseless, caseless):
-                case_variants.append(rule.decision)
-        for variant in reversed(case_variants):
-            decision = _stricter(variant, decision)
-        return decision
+        settled = None
+        if not any(rule.condition for rule, _ in candidates):
+            settled = _outcome(((rule.decision, exact) for rule, exact in candidates), preset)
+        rates = tuple(rate for match, rate in self._rates if match.matches_any_case(names))
+        return Plan(tuple(candidates), preset, settled, rates)

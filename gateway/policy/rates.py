@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Sequence
 
-from gateway.policy.decision import CallFacts, Decision, Rate
+from gateway.policy.facts import CallFacts, Decision, Rate
 from gateway.store import Store, Transaction
 
 # Calls that leave the window within the same step share a row, so a counter has about this many rows at most.

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, get_args
 from msgspec import Struct, structs
 
 from gateway.policy.globs import Globs, compiled, encode_name
-from gateway.settings import Count, Duration, Location, PositiveDuration, Size, quoted, suggest
+from gateway.settings import Count, Duration, Located, Location, PositiveDuration, Size, quoted, suggest
 from gateway.text import visible
 
 Action = Literal["allow", "confirm", "deny"]
@@ -26,7 +26,7 @@ GuardId = Literal[
 ]
 
 _ALWAYS_ON = "own-state"
-_EFFECTS = ("read", "write", "destructive")
+EFFECTS = ("read", "write", "destructive")
 _LONGEST_NAME = 256
 
 
@@ -52,8 +52,8 @@ def _plain_glob(text: str) -> str:
 
 def _effect_glob(text: str) -> str:
     glob = text.lower()
-    if not any(Globs([glob]).matches(encode_name(effect)) for effect in _EFFECTS):
-        raise ValueError(f"{quoted(text)} matches no effect. {suggest(text, _EFFECTS)}")
+    if not any(Globs([glob]).matches(encode_name(effect)) for effect in EFFECTS):
+        raise ValueError(f"{quoted(text)} matches no effect. {suggest(text, EFFECTS)}")
     return glob
 
 
@@ -113,6 +113,7 @@ class Rule(Struct, frozen=True):
     at: Location
     action: Action
     match: Match | None = None
+    when: Located | None = None
     reason: str | None = None
     approvers: Name | None = None
 

@@ -94,7 +94,7 @@ def test_names_stay_as_typed(load, name):
     [
         ("\naprovals: {}", 2, 'Did you mean "approvals"'),
         ("rules:\n- action: deny\n  match:\n    tol: a", 4, 'Did you mean "tool"'),
-        ("rules:\n- action: allow\n  when: x", 3, 'unknown key "when"'),
+        ("rules:\n- action: allow\n  when: x", 3, "undeclared reference to 'x'"),
         ("rules:\n- action: alow", 2, 'Did you mean "allow"'),
         ("rules:\n- match: {tool: a}\n- action: allow", 2, '"action" is missing'),
         ("rules:\n- action: deny\n  action: allow", 3, "first given on line 2"),
@@ -158,7 +158,7 @@ def test_the_manual_has_a_valid_example_and_every_default(load):
     keys = set()
     for field in msgspec.structs.fields(PolicyFile):
         keys |= {f"{field.name}.{key}" for key in getattr(field.type, "__struct_fields__", ())} or {field.name}
-    assert set(rows) == keys - {"extends", "rules"}
+    assert set(rows) == keys - {"extends", "rules", "rates", "servers"}
     for key, value in rows.items():
         if value != "unset":
             text = key.replace(".", ":\n  ") + ": " + value.strip("`")
