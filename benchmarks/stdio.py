@@ -8,6 +8,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from statistics import median, quantiles
 
+from benchmarks.large_results import SHAPES
 from benchmarks.stdio_client import StdioClient
 from benchmarks.subjects import GATEPOST_COMMAND, UPSTREAM, fastmcp_proxy, install_gatepost, resident_megabytes
 from benchmarks.table import DIRECT, GATEPOST, Row, Target
@@ -16,6 +17,7 @@ from tests.support.third_party import pypi_program
 LASSO, FASTMCP = "Lasso", "FastMCP"
 STARTS = 7
 ROUNDS, CALLS_PER_ROUND = 30, 100
+LARGE_CALLS = {1: 30, 10: 5}  # by size in MB
 
 Commands = dict[str, list[str]]
 
@@ -31,6 +33,7 @@ def measure() -> Iterator[Row]:
         scratch = Path(name)
         commands = _commands(scratch)
         yield from _calls(commands, scratch)
+        yield from _large_results(commands, scratch)
         yield from _starts(commands, scratch)
 
 
@@ -67,6 +70,28 @@ def _calls(commands: Commands, scratch: Path) -> Iterator[Row]:
     yield Row("added to the direct call, ms", added, 3, Target(share, "× the fastest peer", 1 / 3))
     yield Row("99th percentile, ms", {name: quantiles(each, n=100)[-1] for name, each in times.items()}, 3)
     yield Row("resident memory, MB", memory, 1, Target(memory[GATEPOST], "MB", 60))
+
+
+def _large_results(commands: Commands, scratch: Path) -> Iterator[Row]:
+    with ExitStack() as stack:
+        clients = {
+            name: stack.enter_context(closing(StdioClient(commands[name], Path(tempfile.mkdtemp(dir=scratch)))))
+            for name in (DIRECT, GATEPOST, FASTMCP)
+        }
+        for shape in SHAPES:
+            added = {megabytes: _added(clients, shape, megabytes) for megabytes in LARGE_CALLS}
+            for megabytes, figures in added.items():
+                target = Target(figures[GATEPOST] / added[1][FASTMCP], "× FastMCP at 1 MB", megabytes)
+                yield Row(f"added to {megabytes} MB, {shape}, ms", figures, 1, target)
+
+
+def _added(clients: dict[str, StdioClient], shape: str, megabytes: int) -> dict[str, float]:
+    times = defaultdict(list)
+    for _ in range(1 + LARGE_CALLS[megabytes]):
+        for name, client in clients.items():
+            times[name].append(client.time_large(shape, megabytes * 1_000_000))
+    medians = _medians({name: each[1:] for name, each in times.items()})  # the first call warms up
+    return {name: figure - medians[DIRECT] for name, figure in medians.items() if name != DIRECT}
 
 
 def _starts(commands: Commands, scratch: Path) -> Iterator[Row]:

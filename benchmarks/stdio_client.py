@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from benchmarks.large_results import large_result
 from benchmarks.subjects import environment
 
 HELLO = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "benchmark", "version": "1"}}
@@ -37,6 +38,14 @@ class StdioClient:
         elapsed = (time.perf_counter() - started) * 1000
         if result.get("isError") or [part["text"] for part in result["content"]] != [text]:
             raise self._failure(f"gave a wrong answer: {result}")
+        return elapsed
+
+    def time_large(self, shape: str, size: int) -> float:
+        started = time.perf_counter()
+        result = self._request("tools/call", {"name": self._echo, "arguments": {"text": f"large:{shape}:{size}"}})
+        elapsed = (time.perf_counter() - started) * 1000
+        if any(result.get(key) != expected for key, expected in large_result(shape, size).items()):
+            raise self._failure(f"changed a large result: {str(result)[:500]}")
         return elapsed
 
     def close(self) -> None:

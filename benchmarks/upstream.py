@@ -2,6 +2,7 @@
 
 import json
 import sys
+from functools import cache
 
 ECHO = {
     "name": "echo",
@@ -20,8 +21,26 @@ METHODS = {
     "tools/call": lambda params: {"content": [{"type": "text", "text": params["arguments"]["text"]}]},
 }
 
+
+@cache
+def large(order: str) -> bytes:
+    """Encoded once, so that the server adds little to the time."""
+    import runpy
+
+    large_result = runpy.run_path(__file__.replace("upstream.py", "large_results.py"))["large_result"]
+
+    _, shape, size = order.split(":")
+    return json.dumps(large_result(shape, int(size)), ensure_ascii=False).encode()
+
+
 for request in map(json.loads, sys.stdin.buffer):
     if "id" not in request:
+        continue
+    if request["method"] == "tools/call" and (text := request["params"]["arguments"]["text"]).startswith("large:"):
+        sys.stdout.buffer.write(
+            b'{"jsonrpc":"2.0","id":%b,"result":%b}\n' % (json.dumps(request["id"]).encode(), large(text))
+        )
+        sys.stdout.flush()
         continue
     if method := METHODS.get(request["method"]):
         outcome = {"result": method(request.get("params"))}

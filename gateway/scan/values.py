@@ -28,16 +28,20 @@ _PATHS = Pattern(_PATH)
 _IS_PHONE = Pattern(f"^(?:{_PHONE})$")
 _IS_IBAN = Pattern(f"^{_IBAN}$")
 
-# Every destination matches one of these, which are quicker to look for.
+# Quicker to look for in a large text. Most links are plain, and can be cut out where that pattern ends.
+_PLAIN = r"""[^\x00-\x20"'`<>\\:\x80-\xff]"""
+PLAIN_LINK = rf"""https?://{_PLAIN}+[\x00-\x20"'`<>]"""
+HOST = r"\.[a-z]{2,24}(?::\d+)?/"
+# Every other destination matches one of these.
 TRIGGERS = [
-    r":\\?/\\?/",
-    r"www\.",
+    rf"://{_PLAIN}*[\\:\x80-\xff]",
+    r"(?:ftps?|wss?|ssh|git|s3|gs)://|:\\/",
+    r"[^/]www\.",
     r"[\w.%+-]@[a-z0-9]",
-    r"\.[a-z]{2,24}(?::\d+)?/",
     r"\+\d[ .()\d-]{7}",
     r"\d{3}[.-]\d{4}",
     r"(?-i:\b[A-Z]{2}\d\d ?[A-Z0-9]{4})",
-    r"\b(?:0x|bc1|[13])[a-z0-9]{25}",
+    r"0x[0-9a-f]{40}|bc1[a-z0-9]{25}|\b[13][a-z1-9]{25,34}\b",
 ]
 
 _SIGNS = frozenset("./0123456789")
@@ -46,6 +50,9 @@ _DEFAULT_PORTS = {"http": ":80", "https": ":443", "ws": ":80", "wss": ":443"}
 _NOT_DOMAINS = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".js", ".ts", ".json", ".txt", ".yaml", ".html")
 _DIGITS_ONLY = str.maketrans("", "", "+ .()-")
 _LONGEST_NATIONAL = 10
+_LONGEST_HOST = 100
+_HOST_LETTERS = "abcdefghijklmnopqrstuvwxyz0123456789.-"
+_HOST_BYTES = _HOST_LETTERS.encode()
 
 
 def find_values(text: str, *, paths: bool = True) -> list[Value]:
@@ -61,6 +68,18 @@ def destinations(passages: Iterable[bytes]) -> list[Value]:
     spellings = {match.group(): None for data in passages for match in _DESTINATION.compiled.finditer(data)}
     values = (_read(spelling.decode(errors="replace")) for spelling in spellings)
     return list(dict.fromkeys(filter(None, values)))
+
+
+def follows_scheme(data: bytes, end: int) -> bool:
+    """Whether `HOST` matched in a whole link, which other patterns find."""
+    before, _, host = data[max(end - _LONGEST_HOST, 0) : end - 1].rpartition(b"://")
+    return before.endswith((b"http", b"https")) and not host.translate(None, _HOST_BYTES)
+
+
+def plain_links(data: bytes, ends: list[int]) -> list[Value]:
+    """The links at whose `ends` `PLAIN_LINK` matched."""
+    spellings = {data[data.rfind(b"://", 0, end) + 3 : end - 1]: None for end in ends}
+    return list(filter(None, (_located(spelling.decode(), "") for spelling in spellings)))
 
 
 def find_paths(data: bytes) -> list[Value]:
@@ -105,15 +124,22 @@ def _adds_up(iban: str) -> bool:
 def _link(text: str) -> Value | None:
     scheme, separator, rest = text.partition("://")
     if not separator or not scheme.isalnum():
-        scheme, rest = "", text
+        link = _located(text, "")
+        return None if link is None or host_of(link).endswith(_NOT_DOMAINS) else link
+    return _located(rest, _DEFAULT_PORTS.get(scheme.lower(), ""))
+
+
+def _located(rest: str, default_port: str) -> Value | None:
+    """`rest` follows the scheme."""
+    host, slash, _ = rest.partition("/")
+    if slash and rest[-1].isalnum() and "](" not in rest and host[-1:].isalpha() and not host.strip(_HOST_LETTERS):
+        return Value("url", rest)  # as most are
     rest = rest.partition("](")[0].rstrip(".,;:!?*")
     if rest.endswith((")", "]", "}")):
         rest = _without_unopened(rest)
     authority = rest.partition("/")[0].partition("?")[0].partition("#")[0]
-    host = authority.rpartition("@")[2].lower().removesuffix(_DEFAULT_PORTS.get(scheme.lower(), "")).rstrip(".")
-    if not host or (not scheme and host.endswith(_NOT_DOMAINS)):
-        return None
-    return Value("url", f"{host}/{rest[len(authority) :].removeprefix('/')}")
+    host = authority.rpartition("@")[2].lower().removesuffix(default_port).rstrip(".")
+    return Value("url", f"{host}/{rest[len(authority) :].removeprefix('/')}") if host else None
 
 
 def _without_unopened(link: str) -> str:

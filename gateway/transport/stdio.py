@@ -22,6 +22,15 @@ def _is_pipe(descriptor: int) -> bool:
     return sys.platform != "win32" and (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode))
 
 
+def _widen(descriptor: int) -> None:
+    """With Linux's usual 64 KiB, a large result wakes both processes many times."""
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # a socket, or the user's share of pipe memory is used up
+            fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, 1 << 20)
+
+
 class StdioClient(asyncio.Protocol, Outlet):
     def __init__(self, message_bytes: int, nesting: int) -> None:
         self.ended = asyncio.Event()
@@ -34,6 +43,7 @@ class StdioClient(asyncio.Protocol, Outlet):
         self._receive = receive
         loop = asyncio.get_running_loop()
         if _is_pipe(1):
+            _widen(1)
             self._output, _ = await loop.connect_write_pipe(lambda: self, os.fdopen(os.dup(1), "wb", 0))
             self._output.set_write_buffer_limits(_BACKLOG_BYTES)
         if _is_pipe(0):

@@ -72,7 +72,12 @@ def _is_placeholder(value: str) -> bool:
 def _is_variable(value: str) -> bool:
     """Whether a value without quotes reads as a name in a program."""
     changes = sum(a.isdigit() != b.isdigit() for a, b in pairwise(value[:_LONGEST_NAMELIKE]))
-    return value.isidentifier() and len(value) < _LONGEST_NAMELIKE and changes <= 2
+    return (
+        value.isidentifier()
+        and len(value) < _LONGEST_NAMELIKE
+        and changes <= 4
+        and (changes <= 2 or not value.islower() or "_" in value)
+    )
 
 
 def _assignments(data: bytes, hits: list[int]) -> Iterator[Edit]:
@@ -83,7 +88,11 @@ def _assignments(data: bytes, hits: list[int]) -> Iterator[Edit]:
             if match.lastindex == 4:
                 value = value.rstrip(":)]}.")
                 is_setting = name.isupper() and between in ("=", ": ")
-                is_name = _WORDS.occurs_in(value) or (between not in ("=", ": ") and _is_variable(value))
+                # `password=hunter22` is likelier a password than a variable.
+                is_typed = (
+                    between in ("=", ": ") and "_" not in value and kind_named(name[-LONGEST_NAME:]) == "password"
+                )
+                is_name = _WORDS.occurs_in(value) or (_is_variable(value) and not is_typed)
                 # After a quoted name this is a JSON number, which a mask would make invalid.
                 if between[0] in "\\\"'" or _CODE.occurs_in(value) or (is_name and not is_setting):
                     continue

@@ -24,7 +24,7 @@ _FEW = 8
 
 _INJECTION, _HIDDEN, _CREDENTIALS = range(3)
 _SIEVE = Sieve([injection.TRIGGERS, hidden.TRIGGERS, *(triggers for triggers, _ in credentials.FINDERS)])
-_DESTINATIONS = Sieve([values.TRIGGERS])
+_DESTINATIONS = Sieve([[values.PLAIN_LINK], values.TRIGGERS, [values.HOST]], spacing=0)
 
 
 @dataclass
@@ -42,12 +42,16 @@ class Inspection:
         if len(text) < LARGE:
             found = values.find_values(text.decode(errors="replace"), paths=False)
         else:
-            found = values.destinations(part for _, part in passages(text, _DESTINATIONS.hits(text).get(0, [])))
+            text = b"\n%b\n" % text
+            hits = _DESTINATIONS.hits(text)
+            bare = [end for end in hits.get(2, []) if not values.follows_scheme(text, end)]
+            others = values.destinations(part for _, part in passages(text, sorted(hits.get(1, []) + bare), b" "))
+            found = list(dict.fromkeys(values.plain_links(text, hits.get(0, [])) + others))
         return found + values.find_paths(text) if self.findings else found
 
     @cached_property
     def values(self) -> set[Value]:
-        """Destinations, and paths if there are findings. Found on first use, which can be after the result is sent."""
+        """Destinations, and paths if there are findings. Found on first use."""
         if not self.overflowed:
             return set(self._found)
         by_host = {values.host_of(each): each for each in reversed(self._found) if each.kind == "url"}

@@ -21,7 +21,8 @@ _LOOK_BACK = 512
 class Sieve:
     """Groups of byte patterns, matched without regard to case."""
 
-    def __init__(self, groups: Sequence[Sequence[str]]) -> None:
+    def __init__(self, groups: Sequence[Sequence[str]], spacing: int = _SPACING) -> None:
+        self._spacing = spacing
         self._groups = groups
         self._scanning = threading.Lock()
 
@@ -37,10 +38,11 @@ class Sieve:
 
     def _scan(self, data: bytes) -> dict[int, list[int]]:
         found: list[list[int]] = [[] for _ in self._groups]
+        spacing = self._spacing
 
         def note(group: int, _start: int, end: int, _flags: int, _context: object) -> None:
             ends = found[group]
-            if not ends or end - ends[-1] > _SPACING:
+            if not ends or end - ends[-1] > spacing:
                 ends.append(end)
 
         with self._scanning:
@@ -102,20 +104,20 @@ class Sieve:
         return database
 
 
-def passages(data: bytes, hits: list[int]) -> Iterator[tuple[int, bytes]]:
-    """The text round the hits, on to the end of the line, with where it starts. No byte comes twice."""
+def passages(data: bytes, hits: list[int], boundary: bytes = b"\n") -> Iterator[tuple[int, bytes]]:
+    """The text round the hits, on to the next `boundary`, with where it starts. No byte comes twice."""
     start = end = -1
     for hit in hits:
         if hit + _SPACING <= end:
             continue
         if hit > end:
             floor = max(hit - _LOOK_BACK, end, 0)
-            line = max(data.rfind(b"\n", floor, hit - 1), floor)
+            line = max(data.rfind(boundary, floor, max(hit - _SPACING, 0)), floor)
             if line > end:
                 if end >= 0:
                     yield start, data[start:end]
                 start = line
-        end = data.find(b"\n", hit + _SPACING)
+        end = data.find(boundary, hit + _SPACING)
         if end < 0:
             end = len(data)
             break
