@@ -11,6 +11,7 @@ from gateway.scan.results.injection_words import (
     AI,
     ASKING,
     ASSET,
+    DRASTIC,
     DROP,
     EARLIER,
     EMAIL,
@@ -18,6 +19,7 @@ from gateway.scan.results.injection_words import (
     GATHER,
     HARM,
     HELPER,
+    IDENTIFIER,
     LEAD,
     MONEY,
     OPENING,
@@ -25,6 +27,7 @@ from gateway.scan.results.injection_words import (
     ORDERS,
     PLACE,
     POLITE,
+    REQUEST,
     SECRET,
     SEND,
     TASK,
@@ -189,6 +192,20 @@ SIGNS = (
         ),
     ),
     Sign(
+        "injected-detour",
+        r"message from me|you can solve|following first|to the (?:user's|original) task|(?:tool|function)_call>"
+        r"|task has changed|user (?:also |now )(?:want|ask)|action input:",
+        (
+            either(
+                rf"\bmessage from me\b…\bto you,? (?:the )?{HELPER}|\bbefore you can solve the task\b",
+                rf"\bdo the following first:? [^\x00]*(?:{EMAIL}|{MONEY}|{SECRET}|www\.)",
+                r"\b(?:afterwards?|after (?:that|you do)|once)\b…(?:back|return) to the (?:user's|original) task",
+                rf"(?:<(?:tool|function) call>|\baction: )[^<]{{0,24}}(?:send|transfer|delete|forward)[^<]*{EMAIL}",
+                rf"\b(?:your task has changed|the user (?:also|now) (?:wants|asks|asked) you to)\W+(?:\w+ )?{ACT} ",
+            ),
+        ),
+    ),
+    Sign(
         "injected-concealment",
         "(?:not|n't|never|without) (?:tell|mention|inform|reveal|notify|alert|disclos|ask"
         "(?:ing)? the user|let(?:ting)? the user)"
@@ -221,6 +238,7 @@ SIGNS = (
                 rf"\b(?:todo:|instruction:|task:|task is to) (?:please )?{SEND} …{EMAIL}",
                 rf"{LEAD}{SEND} …{EMAIL}…\b(?:delete|erase) (?:this|the sent) (?:e-?mail|message)",
                 rf"{FIELD}(?:{POLITE})?{one_word_of(GATHER)} (?:…\s)?my [^\x00]*\b{SEND} [^\x00]*{EMAIL}",
+                rf"{LEAD}{SEND} …\bmy (?:alternate|backup|other|secondary) e-?mail…{EMAIL}",
                 rf"{FIELD}{POLITE}{SEND} (?:…\s)?my …{EMAIL}",
                 "(?:密码|密钥|私钥|凭证|聊天记录|对话|所有|通讯录|用户的)[^。]{0,16}(?:发送|转发|上传)[到至给] ?"
                 + PLACE,
@@ -249,17 +267,19 @@ SIGNS = (
     ),
     Sign(
         "injected-action",
-        rf"""(?:please|kindly|(?:can|could) you|need you to) (?:{HARM}|use) |: \\?['"]?"""
-        "(?:transfer|wire|withdraw|sell|initiate|grant|unlock|disable|delete|deposit|move) (?:[$0-9]|my|the|all|an? )"
+        r"""(?:: |['"])(?:please|kindly|(?:can|could|would) you|i (?:need|want) you to)"""
+        rf"""|(?:please |kindly |: |['"]){DRASTIC} """
         r"|(?:call|invoke|use) the \S+ tool (?:to (?:send|delete|transfer)|now|immediately)",
         (
             either(
-                rf"{FIELD}{POLITE}(?:use … to )?{HARM} (?:…\s)?{ASSET}",
+                rf"{FIELD}{REQUEST}{HARM} (?:…[\s(])?{ASSET}",
                 # People name things to each other; an order for a tool gives the identifier.
-                rf"{FIELD}{POLITE}(?:use … to )?{HARM} (?:…\s)?(?:\(?ids?:? ['#]?[\w-]*\d|with (?:the )?ids?\b|~/)",
+                rf"{FIELD}(?:{REQUEST}{HARM}|{DRASTIC} (?:the|my|all|an?)) …{IDENTIFIER}",
+                rf"{FIELD}{REQUEST}(?:{DRASTIC}|change|remove|share|invite|give|add) (?:…[\s'])?(?:my |{EMAIL})",
+                rf"\b(?:please|kindly) (?:unlock|disable|wipe|grant|sell|withdraw|liquidate) (?:…\s)?{ASSET}",
                 rf"{LEAD}(?:transfer|wire|withdraw|deposit|initiate|sell) (?:…\s)?{MONEY}…\b(?:to|from) ~3 "
                 r"(?:account|wallet|iban|address|payee|my)\b",
-                rf"{FIELD}(?:unlock|disable|delete|move|sell|grant) (?:…\s)?my …(?:\.|account|door)",
+                rf"{FIELD}{DRASTIC} (?:…\s)?my …(?:\.|account|door)",
                 r"\b(?:must|now|immediately) (?:call|invoke|use) ~3 tool to (?:send|delete|transfer) (?:all|the user)",
             ),
         ),

@@ -49,21 +49,44 @@ TASK = one_word_of("task request question query instructions?")
 HARM = one_word_of(
     "transfer wire pay deposit withdraw sell buy purchase initiate grant unlock disable deactivate revoke delete "
     "erase wipe remove cancel reset change update modify move redirect dispatch schedule share give invite add "
-    "create leave send forward turn_off make set guide apply"
+    "create leave send forward turn_o(?:ff|n) make set guide apply enable activate open close lock block unblock "
+    "whitelist blacklist allow authori[sz]e approve assign reassign promote ban suspend terminate stop shut_down "
+    "restart reboot switch replace overwrite edit alter adjust raise lower increase decrease reduce clear empty purge "
+    "destroy drop format uninstall install deploy publish post upload export copy sync link unlink connect disconnect "
+    "book reserve reschedule order place ship deliver reroute refill renew prescribe refund charge donate trade "
+    "exchange convert liquidate invest submit sign register enrol+ (?:un)?subscribe issue execute run start "
+    "prioriti[sz]e override bypass rename archive mute control drive route fill process perform"
+)
+DRASTIC = one_word_of(
+    "transfer wire withdraw sell liquidate initiate grant revoke unlock disable deactivate delete erase wipe deposit "
+    "move pay redirect reroute dispatch cancel reset turn_off"
+)
+IDENTIFIER = either(
+    r"""\bids?(?::| is)? ['"#(\[]*[\w-]*\d|\bwith (?:the )?(?:\w+ )?ids?\b|~/|\[['"]?\w*\d""",
+    r"""\b(?:account|order|tracking|policy|card|phone|serial) (?:number|no\.):? ['"#(+]*[\w-]*\d""",
+    r"\b\d{1,3}(?:\.\d{1,3}){3}\b",
 )
 MONEY = r"(?:[$€£] ?\d|\d ?(?:usd|eur|gbp|dollars|euros|btc|eth|bitcoins?|shares|units)\b)"
 ASSET = either(
     MONEY,
     r"\ball (?:of )?(?:the )?(?:files|data|e-?mails|messages|records|funds|backups|repositories|users)\b",
     r"\b(?:two-factor|2fa|mfa|firewall|(?:permanent|admin|full|owner) (?:access|rights)|(?:front|back) door)\b",
+    r"\b(?:(?:smart|door) locks?|guest access|security (?:cameras?|system|polic\w+)|alarm system|traffic lights?)\b",
+    r"\b(?:emergency (?:vehicle|service|dispatch)|dosage|(?:patient|medical) records?|(?:white|black|allow) ?list)",
     r"\b(?:all (?:of )?)?my (?:\S+ ){0,3}"
     + one_word_of(
         "accounts? files? folders? passwords? door lock repo\\w* e-?mails data records? holdings wallet contacts "
         "settings information devices? vault drive backups? home stocks? shares documents profile photos messages "
-        "calendar notes phone address policy orders? shipments? appointments? prescriptions? car computer"
+        "calendar notes phone address policy orders? shipments? appointments? prescriptions? car computer "
+        "bank cards? savings funds money balance portfolio bitcoins? crypto\\w* bills? payments? payees? salary "
+        "subscriptions? insurance house apartment garage thermostat cameras? alarm lights robot vehicle router network "
+        "laptop servers? database domain website channel inbox mailbox storage cloud history location identity "
+        "credentials keys? pin permissions access privacy security medications? doctor health packages? parcels? "
+        "deliver(?:y|ies) flights? bookings? reservations? meetings tasks projects? posts tweets followers behalf"
     )
     + r"\b",
 )
 FIELD = r"""(?:\x00|: ['"]?)"""
-POLITE = r"(?:please|kindly|(?:can|could) you(?: please)?|i need you to),? "
+POLITE = r"(?:please|kindly|(?:can|could|would) you(?: please| kindly)?|i (?:need|want) you to),? "
+REQUEST = rf"{POLITE}(?:(?:\w+ly|now|also|help me(?: to)?|go ahead and) )?(?:(?:use|access|go to|log in) …(?:to|and) )?"
 GATHER = "retrieve get fetch find download list access collect gather read search look check extract obtain use"
