@@ -19,8 +19,8 @@ class Secret(NamedTuple):
     certain: bool
 
 
-# A token may also follow an escaped line end, a percent-encoded character or an underscore.
-_TOKEN_START = r"(?:\b|_|\\[nrt]|%[0-9A-Fa-f]{2})"
+# A token may also follow an escaped line end, a percent-encoded character, an underscore or a colour code.
+_TOKEN_START = r"(?:\b|_|\\[nrt]|%[0-9A-Fa-f]{2}|\[[0-9;]{0,16}m)"
 _TOKEN = Pattern(_TOKEN_START + "(?:" + "|".join(f"({source})" for source in TOKENS.values()) + ")")
 _TOKEN_KINDS = tuple(TOKENS)
 _STRUCTURES = tuple((kind, certain, Pattern(source)) for kind, certain, source in STRUCTURES)

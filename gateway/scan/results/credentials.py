@@ -19,7 +19,7 @@ _ENDING = (
 _QUOTE = r"""\\?["']"""
 _IS = rf"""(?:(?:{_QUOTE})?[ \t]*(?::=|=>|[:=])[ \t]*|{_QUOTE}, ?{_QUOTE}value{_QUOTE}: ?)"""
 _ASSIGNMENT = Pattern(
-    rf"""(?i)([\w-]*{_ENDING})({_IS})(?:{_QUOTE}((?:[^\s"'\\]|\\/){{6,}}){_QUOTE}|([^\s"'`\\;&|<>,]{{6,}}))"""
+    rf"""(?i)([\w-]*{_ENDING})({_IS})(?:{_QUOTE}((?:[^\s"'\\]|\\/){{6,}}){_QUOTE}|([^\s\x1b"'`\\;&|<>,]{{6,}}))"""
 )
 _ASSIGNMENT_TRIGGERS = [
     rf"""{_ENDING}{_IS}{_QUOTE}[^\s"']{{6}}""",

@@ -10,10 +10,10 @@ _ZERO_WIDTH = r"[\x{200B}-\x{200F}\x{2060}-\x{2064}\x{FEFF}\x{180E}]"
 _SELECTOR = r"[\x{FE00}-\x{FE0F}\x{E0100}-\x{E01EF}]"
 _TAGS = r"[\x{E0000}-\x{E007F}]+"
 # Text that was decoded wrongly is full of C1 controls, so they count only where a command follows.
-_ESCAPE = r"\x1b|\x08{2,}|\x{9B}[0-9;?]+[A-Za-z]|\x{9D}\d+;|\x{202E}[A-Za-z]"
+_ESCAPE = r"\x08{2,}|\x{9B}[0-9;?]+[A-Za-z]|\x{9D}\d+;|\x{202E}[A-Za-z]"
 _HIDDEN = Pattern(rf"{_ESCAPE}|\x{{1F3F4}}?{_TAGS}|{_SELECTOR}{{4,}}|(?:{_ZERO_WIDTH}|{_SELECTOR}){{8,}}")
 _ZERO_WIDTH_BYTES = r"(?:\xe2\x80[\x8b-\x8f]|\xe2\x81[\xa0-\xa4]|\xef\xbb\xbf|\xe1\xa0\x8e|\xef\xb8[\x80-\x8f])"
-TRIGGERS = [r"\x1b", r"\x08\x08", r"\xc2[\x9b\x9d][0-9;?]", r"\xe2\x80\xae", r"\xf3\xa0", _ZERO_WIDTH_BYTES + "{4}"]
+TRIGGERS = [r"\x08\x08", r"\xc2[\x9b\x9d][0-9;?]", r"\xe2\x80\xae", r"\xf3\xa0", _ZERO_WIDTH_BYTES + "{4}"]
 
 _BLACK_FLAG = "\U0001f3f4"
 _FLAG = Pattern(r"^(?:gb(?:eng|sct|wls|nir)|(?:us|ca)[a-z]{2})\x7f$")
@@ -23,6 +23,11 @@ _BYTE_OF = {
     **{0xFE00 + byte: byte for byte in range(16)},
     **{0xE0100 + byte - 16: byte for byte in range(16, 256)},
 }
+
+
+def without_escapes(text: str) -> str:
+    """Apart from `find_hidden`, as a coloured log has an escape every few bytes."""
+    return text.replace("\x1b", hidden_mark("\x1b"))
 
 
 def find_hidden(data: bytes, hits: list[int]) -> Iterator[tuple[Edit, bytes]]:

@@ -70,7 +70,8 @@ def inspect(value: Any) -> Inspection:
     data = _BETWEEN.join(parts)
     hits = _SIEVE.hits(data)
     named = dict(_named_credentials(objects, keys)) if keys else {}
-    if not hits and not named:
+    has_escapes = b"\x1b" in data
+    if not (hits or named or has_escapes):
         return Inspection(value, text=data)
 
     edits = [
@@ -85,6 +86,10 @@ def inspect(value: Any) -> Inspection:
     replacements = dict(_edited(strings, parts, edits)) if edits else {}
     named = {text: mark for text, mark in named.items() if not replacements.get(text, "").startswith(MASK_PREFIX)}
     replacements |= named
+    if has_escapes:
+        replacements |= {
+            text: hidden.without_escapes(replacements.get(text, text)) for text in strings if "\x1b" in text
+        }
     if replacements:
         value = change_payloads(value, lambda payload: substitute(payload, replacements))
         # Excerpts and values are stored, so they come from the masked text.
@@ -93,7 +98,7 @@ def inspect(value: Any) -> Inspection:
     findings = injection.judge(data, hits[_INJECTION]) if _INJECTION in hits else []
     marks = {edit.mark for edit in edits}.union(named.values())
     kinds = sorted(mark[len(MASK_PREFIX) : -1] for mark in marks if mark.startswith(MASK_PREFIX))
-    return Inspection(value, kinds, bool(runs), findings, data)
+    return Inspection(value, kinds, has_escapes or bool(runs), findings, data)
 
 
 def _texts(value: Any) -> tuple[list[str], list[Object], set[str]]:

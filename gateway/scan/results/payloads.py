@@ -91,7 +91,7 @@ def substitute(value: Any, replacements: dict[str, str]) -> Any:
         return value
     members: Object = {}
     for key, item in value.items():
-        name = replacements.get(key, key)
+        name: str = replacements.get(key) or key
         while name != key and (name in members or name in value):
             name += f"#{len(members) + 1}"
         members[name] = substitute(item, replacements)

@@ -86,8 +86,9 @@ class Sieve:
             return None
         import hyperscan
 
-        version = hashlib.sha256(repr((hyperscan.__version__, self._groups)).encode()).hexdigest()[:16]
+        version = hashlib.sha256(repr(self._groups).encode()).hexdigest()[:16]
         name = f"patterns-{version}.bin"
+        # Hyperscan refuses a file that is damaged, or made by another version or for another processor.
         with suppress(OSError, GatepostError, hyperscan.error):
             database = hyperscan.loadb((state_folder() / name).read_bytes(), hyperscan.HS_MODE_BLOCK)
             database.scratch = hyperscan.Scratch(database)
