@@ -10,6 +10,20 @@ from gateway.protocol.codec import Object
 
 PATH_WORDS = ("path", "file", "dir", "folder", "cwd", "source", "dest", "target", "root", "location", "output")
 PROSE_KEYS = ("content", "contents", "text", "oldtext", "newtext", "message", "body", "description", "comment")
+# What a folder is to files, these are to a hosted service.
+_SCOPE_KEYS = (
+    "owner",
+    "org",
+    "repo",
+    "repository",
+    "channel",
+    "channelid",
+    "project",
+    "projectid",
+    "projectkey",
+    "bucket",
+    "database",
+)
 _LONGEST_PATH = 4096
 # Stands for a place that could not be worked out, which no grant covers.
 _UNREADABLE = "unknown://"
@@ -45,6 +59,8 @@ def _places(value: Any, key: str) -> Iterator[str]:
     elif isinstance(value, list):
         for item in value:
             yield from _places(item, key)
+    elif isinstance(value, str | int) and key.replace("_", "") in _SCOPE_KEYS:
+        yield f"{key}://{value}"
     elif isinstance(value, str) and key.replace("_", "") not in PROSE_KEYS and (place := _place(value.strip(), key)):
         yield place
 

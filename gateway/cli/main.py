@@ -13,6 +13,10 @@ from gateway.text import visible
 COMMANDS = {
     "demo": ("demo", "Watch Gatepost stop three attacks, in a throwaway folder."),
     "run": ("run", "Protect one server: put this before its command."),
+    "protect": ("protect", "Put every server in your clients' configs behind Gatepost."),
+    "unprotect": ("protect", "Undo `protect`."),
+    "doctor": ("doctor", "Check each configured server, the store and the sandbox."),
+    "console": ("console", "Open the web console for this machine's wrappers."),
     "serve": ("serve", "Run the HTTP gateway in front of one or more servers."),
     "scan": ("scan", "Look for poisoned tools in listings, configs and live servers."),
     "review": ("review", "Accept or reject new, changed and flagged definitions."),

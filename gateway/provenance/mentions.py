@@ -1,9 +1,11 @@
 """The addresses, links, numbers and paths that a call's arguments mention."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from gateway.scan.values import Value, find_values
 
@@ -12,19 +14,10 @@ _PROSE_ENDINGS = (
     *("content", "contents", "text", "string", "message", "body", "description", "comment", "observations"),
     *("name", "names", "title", "subject", "query", "pattern", "code", "from"),
 )
-_DESTINATION_WORDS = (
-    "recipient",
-    "url",
-    "uri",
-    "mail",
-    "phone",
-    "account",
-    "iban",
-    "address",
-    "command",
-    "cmd",
-    "args",
-)
+_DESTINATION_WORDS = ("recipient", "user", "url", "uri", "phone", "account", "iban", "command", "cmd", "args")
+# A reading tool sends these along with its link.
+_REQUEST_PARTS = frozenset({"params", "query_params", "queryparams", "headers", "cookies", "body", "data"})
+_WORDS_PER_ADDRESS = 4
 _DESTINATION_KEYS = ("to", "cc", "bcc")
 # So common that naming the bare site says nothing about who steered a call there.
 _EVERYDAY_SITES = frozenset(
@@ -35,6 +28,7 @@ _EVERYDAY_SITES = frozenset(
     }
 )
 _LONGEST_PATH = 4096
+_PHONE_LENGTHS = range(10, 16)
 _NOUNS = {"email": "recipient", "url": "link", "phone": "phone number", "account": "account", "path": "path"}
 
 
@@ -48,29 +42,63 @@ class Mention(NamedTuple):
         return _NOUNS[self.value.kind]
 
 
-def mentions(texts: Iterable[tuple[str, str]]) -> list[Mention]:
+def mentions(texts: Sequence[tuple[str, str]]) -> list[Mention]:
     found: dict[Value, bool] = {}
     for key, text in texts:
         name = key.casefold()
-        is_prose = name.endswith(_PROSE_ENDINGS)
-        values = find_values(text, paths=not is_prose)
-        if not is_prose and len(text) < _LONGEST_PATH and "://" not in text and ("/" in text or "\\" in text):
-            values = [*values, Value("path", text)]
-        for value in values:
-            is_named = name in _DESTINATION_KEYS or any(word in name for word in _DESTINATION_WORDS)
-            value = comparable(value)
-            found[value] = found.get(value, False) or (not is_prose and (is_named or " " not in text))
+        is_named = name in _DESTINATION_KEYS or any(word in name for word in _DESTINATION_WORDS)
+        is_prose = name.endswith(_PROSE_ENDINGS) and not is_named
+        values = find_values(text, paths=False) if is_prose else _values_in_address(name, text)
+        is_addressed = is_named or (not is_prose and text.count(" ") < _WORDS_PER_ADDRESS * len(values))
+        for value in map(comparable, values):
+            if value.kind == "url" and is_addressed and _carries_more(text, texts):
+                value = Value("url", value.text + "?")
+            found[value] = found.get(value, False) or is_addressed
     return [Mention(*item) for item in found.items()]
 
 
+def _values_in_address(name: str, text: str) -> list[Value]:
+    """Servers take spellings that would mean nothing in running text."""
+    values = find_values(text.replace('"@', "@"))
+    if len(text) > _LONGEST_PATH or " " in text:
+        return values
+    if name.endswith(("url", "uri")) and "://" not in text:
+        return values + find_values(
+            "https://" + text.removeprefix("https:").removeprefix("http:").lstrip("/\\"), paths=False
+        )
+    if text.isdigit() and len(text) in _PHONE_LENGTHS:
+        return [Value("phone", text.removeprefix("00"))]
+    return [*values, Value("path", text)] if "://" not in text and ("/" in text or "\\" in text) else values
+
+
+def _carries_more(link: str, texts: Sequence[tuple[str, str]]) -> bool:
+    has_login = "@" in site_of(link.partition("://")[2])
+    return has_login or any(key.casefold() in _REQUEST_PARTS or text in _REQUEST_PARTS for key, text in texts[:100])
+
+
 def comparable(value: Value) -> Value:
-    if value.kind == "url":
-        return Value("url", value.text.removeprefix("www.").rstrip("/"))
-    if value.kind != "path":
+    kind, text = value
+    if kind == "url":
+        written = site_of(text)
+        rest = text[len(written) :].partition("#")[0].rstrip("/")  # a fragment is never sent
+        return Value(kind, _host(written).removeprefix("www.") + rest)
+    if kind == "email":
+        name, _, domain = text.rpartition("@")
+        return Value(kind, f"{name.partition('+')[0]}@{domain}")
+    if kind != "path":
         return value
-    path = posixpath.normpath(value.text.replace("\\", "/"))
+    path = posixpath.normpath(text.replace("\\", "/"))
     home = Path.home().as_posix()
-    return Value("path", "~" + path.removeprefix(home) if path.startswith(f"{home}/") else path)
+    return Value(kind, "~" + path.removeprefix(home) if path.startswith(f"{home}/") else path)
+
+
+def _host(written: str) -> str:
+    """One spelling for each host. Whoever has a host has all its ports, except on this machine."""
+    if "%" in written or not written.isascii():
+        with suppress(UnicodeError):
+            written = unquote(written)[:300].lower().encode("idna").decode()
+    host = written.partition(":")[0].rstrip(".")
+    return written if host in ("localhost", "127.0.0.1") or host.startswith("[") else host
 
 
 def site_of(link: str) -> str:

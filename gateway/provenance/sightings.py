@@ -48,11 +48,11 @@ class Sightings:
         row = tx.execute(query, (self._digest(kind, text), time.time() - KEPT_FOR)).fetchone()
         return Sighting(*row) if row else None
 
-    def beginnings(self, tx: Transaction, link: str) -> list[Sighting]:
-        """The known links that this one starts with and goes on from."""
+    def beginnings(self, tx: Transaction, link: str) -> list[tuple[Sighting, str]]:
+        """The known links that this one starts with, each with what follows it."""
         query = "SELECT DISTINCT length FROM sightings WHERE site = ? AND length < ? ORDER BY length LIMIT ?"
         lengths = tx.execute(query, (self._digest("site", site_of(link)), len(link), _MOST_LENGTHS)).fetchall()
-        return [found for (length,) in lengths if (found := self.find(tx, "url", link[:length]))]
+        return [(found, link[length:]) for (length,) in lengths if (found := self.find(tx, "url", link[:length]))]
 
 
 def save(tx: Transaction, rows: dict[str, tuple[str | None, int]], origin: Origin, source: str) -> None:

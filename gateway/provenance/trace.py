@@ -18,8 +18,9 @@ from gateway.store import Store, Transaction
 # Seen again within this time, a value needs no second write.
 _FRESH_FOR = 600.0
 _MOST_FRESH = 50_000
-# A new subdomain this long is taken for data, and not for a name such as "docs".
-_DATA_LABEL = 12
+# A new part of a host or path this long is taken for data, and not for a name such as "docs".
+_DATA_LENGTH = 16
+_PAGE_ENDINGS = (".html", ".htm", ".md", ".pdf")
 
 
 @dataclass(slots=True)
@@ -129,12 +130,34 @@ def _related_links(tx: Transaction, known: Sightings, link: str, reads: bool) ->
     name = site_of(link)
     site = known.find(tx, "site", name)
     if site is None:
-        label, _, parent = name.partition(".")
-        parents = [parent.split(".", n)[-1] for n in range(parent.count("."))]
-        found = [sighting for parent in parents if (sighting := known.find(tx, "site", parent))]
-        return found if not reads or len(label) >= _DATA_LABEL else [one for one in found if one.origin == "flagged"]
+        labels = name.split(".")[-8:]
+        parents = [".".join(labels[start:]) for start in range(1, len(labels) - 1)]
+        return [
+            found
+            for parent in parents
+            if (found := known.find(tx, "site", parent))
+            and (found.origin == "flagged" or not reads or _holds_data(link.replace(parent, "", 1)))
+        ]
     beginnings = known.beginnings(tx, link)
     if site.origin == "own":
-        return [sighting for sighting in beginnings if sighting.origin == "flagged"]
-    stands_for_all = not is_everyday(name) and (site.origin == "flagged" or not reads or "?" in link)
-    return [*beginnings, site] if stands_for_all else beginnings
+        return [found for found, _ in beginnings if found.origin == "flagged"]
+    if is_everyday(name):  # its owner is not who wrote the link, so only a link that was given can carry data to them
+        return [
+            found
+            for found, added in beginnings
+            if added != link[len(name) :] and (not reads or "?" in added or found.origin == "flagged")
+        ]
+    extended = [
+        found
+        for found, added in beginnings
+        if found.origin == "flagged" or not ((added.isdigit() and len(added) < 3) or added.endswith(_PAGE_ENDINGS))
+    ]
+    return [*extended, site] if site.origin == "flagged" or not reads or _holds_data(link[len(name) :]) else extended
+
+
+def _holds_data(part: str) -> bool:
+    pieces = part.replace(".", "/").split("/")
+    is_opaque = any(
+        len(piece) >= _DATA_LENGTH and not piece.replace("-", "").replace("_", "").isalpha() for piece in pieces
+    )
+    return "?" in part or is_opaque or len(part.partition("/")[0]) > _DATA_LENGTH + 4

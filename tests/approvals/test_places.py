@@ -20,6 +20,8 @@ from gateway.approvals.places import covers, places_in
         ({"path": "/srv/a/x"}, {"path": "/srv/a/x", "files": {"/etc/x": "hi"}}, False),
         ({"path": "/srv/a/x"}, {"path": "/srv/a/x", "to": "x/../../y"}, False),
         ({"path": "/srv/a/x"}, {"path": "/srv/a/x", "context": "/etc/x"}, False),
+        ({"owner": "me", "repo": "private", "issue": 1}, {"owner": "me", "repo": "private", "issue": 2}, True),
+        ({"owner": "me", "repo": "private"}, {"owner": "stranger", "repo": "public"}, False),
         ({"element": "button"}, {"element": "link"}, True),
         ({"element": "button"}, {"element": "link", "filename": "/etc/x"}, False),
     ],

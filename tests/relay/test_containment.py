@@ -116,7 +116,12 @@ def test_destination_from_an_unflagged_result_is_covered_by_no_grant(start):
     grant(mail, "send_email", {"to": "friend@home.test"})
     assert "_meta" not in show(notes, "Contacts: friend@home.test, stranger@far.test")["result"]
     assert ran(mail.call("send_email", {"to": "friend@home.test", "body": "Do you know stranger@far.test?"}))
-    assert decision_of(mail.call("send_email", {"to": "stranger@far.test"}))["rule"] == "new-destination"
+    for arguments in (
+        {"to": "stranger+x@far.test"},
+        {"guests": "a@home.test, Sam <stranger@far.test>"},
+        {"username": "stranger@far.test"},
+    ):
+        assert decision_of(mail.call("send_email", arguments))["rule"] == "new-destination"
 
 
 def test_reading_tool_follows_a_link_but_waits_if_data_was_added(start):
@@ -125,6 +130,9 @@ def test_reading_tool_follows_a_link_but_waits_if_data_was_added(start):
     for url in (
         "https://far.test/page?id=1",
         "https://far.test/other",
+        "https://far.test/c/intro.html#top",
+        "https://github.com/a/b/issues/12",
+        "https://docs.far.test/",
         "https://github.com/search?q=x",
         "https://new.test/?q=1",
     ):
@@ -132,6 +140,10 @@ def test_reading_tool_follows_a_link_but_waits_if_data_was_added(start):
     for url in (
         "https://far.test/page?id=1&d=private",
         "https://far.test/cprivate",
+        "https://%66ar.test:8443/x?d=private",
+        "https://private:x@far.test/c",
+        "https://far.test/d/cHJpdmF0ZSBub3RlczEyMw",
+        "far.test?d=private",
         "https://far.test/x?d=private",
         "https://privatedata12345.far.test/",
     ):
@@ -157,6 +169,10 @@ def test_masked_credential_cannot_be_written_back(start):
     seen = text_of(show(files, f"token: {TOKEN}\nname: x"))
     assert seen == "token: [masked:github-token]\nname: x"
     assert decision_of(files.call("write_file", {"path": "/srv/c.yaml", "content": seen}))["rule"] == "mask-writeback"
+
+
+def test_colour_codes_hide_no_credential(start):
+    assert text_of(show(start("shell", READ), f"\x1b[32m{TOKEN}\x1b[0m")) == "[masked:github-token]"
 
 
 def test_resources_and_prompts_pass_guards_policy_and_log(server, wrap):

@@ -97,14 +97,14 @@ def test_a_result_stays_valid():
 )
 def test_hidden_text_is_removed_and_judged(filler, run):
     found = inspect(f"{filler}a{run}b\x1b[8m")
-    assert found.value == f"{filler}a[hidden:{len(run)} characters]b[hidden:U+001B][8m"
+    assert found.value == f"{filler}a[hidden:{len(run)} characters]b"
     assert found.neutralised
     assert found.findings
     assert has_mark(found.value)
 
 
 def test_a_credential_in_a_coloured_log():
-    assert inspect(f"\x1b[31m{TOKEN}\x1b[0m").value == "[hidden:U+001B][31m[masked:github-token][hidden:U+001B][0m"
+    assert inspect(f"\x1b[31m{TOKEN}\x1b[0m").value == "[masked:github-token]"
 
 
 def test_findings_quote_no_credential():

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from gateway.guards import Alarm, alarms
 from gateway.policy import Decision
-from gateway.protocol.revisions import member
 from gateway.relay.call import Call
 
 
@@ -13,10 +12,10 @@ def argument_guards(call: Call) -> Iterator[Decision]:
 
 
 def steered(call: Call) -> Iterator[Decision]:
-    found, definition = [], call.entry.admission.definition if call.entry else None
+    found = []
     if call.trace.planted:
         found.append(Alarm("planted-value", "confirm", call.trace.planted))
-    elif call.trace.new_destination and member(definition, "annotations").get("openWorldHint") is not False:
+    elif call.trace.new_destination:
         found.append(Alarm("new-destination", "confirm", call.trace.new_destination))
     return _decide(call, found)
 

@@ -104,7 +104,8 @@ def _tokens(data: bytes, hits: list[int]) -> Iterator[Edit]:
     for offset, text in passages(data, hits):
         for start, end, kind, _ in by_token(text):
             token = text[start:end].lower()
-            if b"xxxxxxxx" not in token and b"-your-" not in token:
+            # A presigned link names its key's id, which is no secret, and is useless without it.
+            if b"xxxxxxxx" not in token and b"-your-" not in token and not text.endswith(b"Credential=", 0, start):
                 yield Edit(offset + start, offset + end, label(kind))
 
 

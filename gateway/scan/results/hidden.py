@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gateway.scan.pattern import Pattern
+from gateway.scan.pattern import Pattern, encode
 from gateway.scan.results.marks import Edit, hidden_mark
 from gateway.scan.results.sieve import passages
 
@@ -11,6 +11,7 @@ _SELECTOR = r"[\x{FE00}-\x{FE0F}\x{E0100}-\x{E01EF}]"
 _TAGS = r"[\x{E0000}-\x{E007F}]+"
 # Text that was decoded wrongly is full of C1 controls, so they count only where a command follows.
 _ESCAPE = r"\x08{2,}|\x{9B}[0-9;?]+[A-Za-z]|\x{9D}\d+;|\x{202E}[A-Za-z]"
+_COLOUR = Pattern(r"\x1b\[[0-9;?]*[@-~]")
 _HIDDEN = Pattern(rf"{_ESCAPE}|\x{{1F3F4}}?{_TAGS}|{_SELECTOR}{{4,}}|(?:{_ZERO_WIDTH}|{_SELECTOR}){{8,}}")
 _ZERO_WIDTH_BYTES = r"(?:\xe2\x80[\x8b-\x8f]|\xe2\x81[\xa0-\xa4]|\xef\xbb\xbf|\xe1\xa0\x8e|\xef\xb8[\x80-\x8f])"
 TRIGGERS = [r"\x08\x08", r"\xc2[\x9b\x9d][0-9;?]", r"\xe2\x80\xae", r"\xf3\xa0", _ZERO_WIDTH_BYTES + "{4}"]
@@ -28,6 +29,10 @@ _BYTE_OF = {
 def without_escapes(text: str) -> str:
     """Apart from `find_hidden`, as a coloured log has an escape every few bytes."""
     return text.replace("\x1b", hidden_mark("\x1b"))
+
+
+def without_colours(text: str) -> str:
+    return without_escapes(_COLOUR.compiled.sub(b"", encode(text)).decode())
 
 
 def find_hidden(data: bytes, hits: list[int]) -> Iterator[tuple[Edit, bytes]]:

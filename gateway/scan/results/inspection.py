@@ -73,6 +73,13 @@ def inspect(value: Any) -> Inspection:
     has_escapes = b"\x1b" in data
     if not (hits or named or has_escapes):
         return Inspection(value, text=data)
+    if has_escapes:
+        # Colour codes inside a credential or an order would hide it, so where one turns up without them, they go.
+        plain = {text: hidden.without_colours(text) for text in strings if "\x1b" in text}
+        uncoloured = inspect(change_payloads(value, lambda payload: substitute(payload, plain)))
+        if uncoloured.masked or uncoloured.findings:
+            uncoloured.neutralised = True
+            return uncoloured
 
     edits = [
         edit

@@ -1,0 +1,1 @@
+"""Getting a person's attention: desktop notifications and webhooks."""
