@@ -3,5 +3,6 @@
 from gateway.clients.config import Configured, configured_servers
 from gateway.clients.files import Keys, SavedFile
 from gateway.clients.launch import Launch
+from gateway.clients.versions import floating_version
 
-__all__ = ["Configured", "Keys", "Launch", "SavedFile", "configured_servers"]
+__all__ = ["Configured", "Keys", "Launch", "SavedFile", "configured_servers", "floating_version"]
