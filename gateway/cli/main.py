@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 import click
+from click.shell_completion import CompletionItem
 
 from gateway.errors import GatepostError
 from gateway.text import visible
@@ -46,6 +47,13 @@ class _LazyGroup(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        """From the table, since importing every command would make each Tab take a second."""
+        names = [
+            CompletionItem(name, help=summary) for name, (_, summary) in COMMANDS.items() if name.startswith(incomplete)
+        ]
+        return names + click.Command.shell_complete(self, ctx, incomplete)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -62,4 +70,8 @@ def main() -> None:
     \b
     Example:
       gatepost run -- npx -y @modelcontextprotocol/server-filesystem ~/notes
+
+    \b
+    Shell completion (or zsh_source, fish_source):
+      eval "$(_GATEPOST_COMPLETE=bash_source gatepost)"
     """

@@ -40,9 +40,10 @@ class Target:
         return self.launch.name if self.launch else None
 
 
-def from_file(path: Path, limits: Limits) -> list[Target]:
+def from_file(path: Path, limits: Limits, *, may_be_empty: bool = False) -> list[Target]:
     try:
-        return list(_targets_in(SavedFile(path, limits)))
+        file = SavedFile(path, limits)
+        return [] if may_be_empty and configured_servers(file) is None else list(_targets_in(file))
     except GatepostError as error:
         return [Target(path.stem, error=str(error), path=path)]
 
