@@ -3,7 +3,9 @@
 import asyncio
 import math
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from hashlib import sha256
 from typing import Any
 
@@ -16,7 +18,7 @@ from gateway.text import shorten, visible
 
 REFETCH_PAUSE = 5.0
 KEYS_MAX_AGE = 300.0
-_FETCH_TIMEOUT = 5.0
+FETCH_TIMEOUT = 5.0
 _CLOCK_SKEW = 60
 _MAX_CACHED = 10_000
 
@@ -27,6 +29,7 @@ class Issuer:
         self._keys: list[Object] = []
         self._tried = -math.inf
         self._failed = False
+        self._discovered: Object = {}
         self._fetching = asyncio.Lock()
         self._verified: dict[bytes, Principal] = {}
 
@@ -34,16 +37,41 @@ class Issuer:
         """The caller checks `expires`, since the answer may come from the cache."""
         digest = sha256(token).digest()
         if (principal := self._verified.get(digest)) is None:
-            principal = self._verified[digest] = self._principal(await self._claims(token))
+            principal = self._verified[digest] = self._principal(await self._claims(token, self.settings.audience))
             if len(self._verified) > _MAX_CACHED:
                 del self._verified[next(iter(self._verified))]
         return principal
+
+    async def verify_id_token(self, token: bytes, nonce: str) -> Principal:
+        """An ID token vouches for the moment of sign-in, so its expiry is not the session's."""
+        client_id = self.settings.client_id or ""
+        claims = await self._claims(token, (client_id,))
+        if claims.get("nonce") != nonce or claims.get("azp", client_id) != client_id:
+            raise InvalidToken("The issuer's answer belongs to another sign-in. Sign in again.")
+        return replace(self._principal(claims), expires=None)
+
+    async def endpoint(self, name: str) -> str:
+        with self.asking(f"find the {name}"):
+            if name not in self._discovered:
+                self._discovered = await asyncio.to_thread(_discover, self.settings)
+            return require_secure(self._discovered[name])
+
+    @contextmanager
+    def asking(self, aim: str) -> Iterator[None]:
+        try:
+            yield
+        except Refusal:
+            raise
+        except Exception as error:
+            log.error("Cannot %s at %s: %s", aim, self.settings.issuer, visible(str(error) or type(error).__name__))
+            message = f"The gateway cannot {aim} at the issuer. Its own output has the cause."
+            raise Refusal(503, "unavailable", message) from error
 
     def still_admits(self, principal: Principal) -> bool:
         same_issuer = principal.identity["issuer"] == self.settings.issuer
         return same_issuer and principal.roles <= self.settings.roles_of(principal.groups)
 
-    async def _claims(self, token: bytes) -> Object:
+    async def _claims(self, token: bytes, audience: tuple[str, ...]) -> Object:
         import jwt
 
         try:
@@ -51,9 +79,9 @@ class Issuer:
             if header.get("alg") not in self.settings.algorithms:
                 raise jwt.InvalidAlgorithmError("its algorithm is not in oidc.algorithms")
             await self._refresh(older_than=KEYS_MAX_AGE)
-            if (claims := self._decode(token, header)) is None:
+            if (claims := self._decode(token, header, audience)) is None:
                 await self._refresh(older_than=REFETCH_PAUSE)
-                claims = self._decode(token, header)
+                claims = self._decode(token, header, audience)
         except jwt.PyJWTError as error:
             raise InvalidToken(f"The token was refused: {visible(shorten(str(error), 200))}. Sign in again.") from error
         if claims is None and self._failed:
@@ -63,7 +91,7 @@ class Issuer:
             raise InvalidToken("The token is not signed by any of the issuer's keys. Sign in again.")
         return claims
 
-    def _decode(self, token: bytes, header: Object) -> Object | None:
+    def _decode(self, token: bytes, header: Object, audience: tuple[str, ...]) -> Object | None:
         """The claims, or None if no known key has signed them."""
         import jwt
 
@@ -76,7 +104,7 @@ class Issuer:
                         token,
                         jwt.PyJWK(key, algorithm),
                         algorithms=[algorithm],
-                        audience=self.settings.audience,
+                        audience=audience,
                         issuer=self.settings.issuer,
                         leeway=_CLOCK_SKEW,
                         options={"require": ["exp", "sub"]},
@@ -107,7 +135,7 @@ class Issuer:
                 return
             try:
                 # On a thread, since loading the HTTP client and its certificates would hold up the loop.
-                keys = await asyncio.wait_for(asyncio.to_thread(_fetch_keys, self.settings), 2 * _FETCH_TIMEOUT)
+                keys = await asyncio.wait_for(asyncio.to_thread(_fetch_keys, self.settings), 2 * FETCH_TIMEOUT)
             except Exception as error:
                 cause = visible(str(error) or type(error).__name__)
                 log.error("Cannot fetch the keys of %s: %s", self.settings.issuer, cause)
@@ -127,17 +155,18 @@ def _claim(claims: Object, name: str) -> Any:
     return _claim(claims[outer], rest) if isinstance(claims.get(outer), dict) else None
 
 
-def _fetch_keys(settings: OidcSettings) -> list[Object]:
+def _get(url: str) -> Any:
     import httpx2
 
-    with httpx2.Client(timeout=_FETCH_TIMEOUT) as client:
+    return loads(httpx2.get(require_secure(url), timeout=FETCH_TIMEOUT).raise_for_status().content)
 
-        def get(url: str) -> Any:
-            return loads(client.get(require_secure(url)).raise_for_status().content)
 
-        if (url := settings.jwks_url) is None:
-            found = get(settings.issuer.rstrip("/") + "/.well-known/openid-configuration")
-            if found["issuer"] != settings.issuer:
-                raise ValueError(f"it calls itself {found['issuer']}. Set oidc.issuer to exactly that.")
-            url = found["jwks_uri"]
-        return [dict(key) for key in get(url)["keys"]]
+def _discover(settings: OidcSettings) -> Object:
+    found: Object = _get(settings.issuer.rstrip("/") + "/.well-known/openid-configuration")
+    if found["issuer"] != settings.issuer:
+        raise ValueError(f"it calls itself {found['issuer']}. Set oidc.issuer to exactly that.")
+    return found
+
+
+def _fetch_keys(settings: OidcSettings) -> list[Object]:
+    return [dict(key) for key in _get(settings.jwks_url or _discover(settings)["jwks_uri"])["keys"]]

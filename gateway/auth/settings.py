@@ -57,11 +57,17 @@ class OidcSettings(msgspec.Struct, frozen=True, kw_only=True):
     groups_claim: str = "groups"
     # The only claim that no issuer lets its users choose.
     name_claim: str = "sub"
+    # With these, people can sign in to the console at the issuer.
+    client_id: str | None = None
+    client_secret: str | None = None
+    scopes: tuple[str, ...] = ("profile", "email")
 
     def __post_init__(self) -> None:
         for role in self.roles:
             if role not in ROLES:
                 raise ValueError(f"unknown role {quoted(role)}. {suggest(role, ROLES)}")
+        if self.client_secret and not self.client_id:
+            raise ValueError("client_secret needs a client_id. Give both.")
         for key in ("audience", "roles", "algorithms"):
             if not getattr(self, key):
                 raise ValueError(f"{key} is empty, so nobody could sign in. Give at least one.")

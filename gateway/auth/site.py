@@ -46,16 +46,20 @@ class Site:
             raise _foreign("Origin", origin, "add it to `allowed_origins`")
         return []
 
+    def is_own(self, checked_host: bytes, origin: bytes) -> bool:
+        """Whether one of our pages sent this. An origin that is merely allowed may not use a person's cookie."""
+        return origin in self._own_origins or origin.partition(b"://")[2] == checked_host
+
     def _is_listed(self, host: bytes) -> bool:
         name, _, port = host.rpartition(b":")
         return host in self._hosts or (port.isdigit() and name in self._listed_hosts)
 
-    def _base(self, checked_host: bytes) -> str:
+    def base(self, checked_host: bytes) -> str:
         return self._settings.public_url or f"{self._scheme}://{checked_host.decode()}"
 
     def metadata(self, checked_host: bytes, path: str) -> Object:
         """RFC 9728. It is the same for any path, so it tells nobody which servers exist."""
-        base, suffix = self._base(checked_host), _quote(path.removeprefix(METADATA_PATH))
+        base, suffix = self.base(checked_host), _quote(path.removeprefix(METADATA_PATH))
         # The RFC's form of the address repeats the public URL's own path; the form in a challenge does not.
         if suffix.startswith((prefix := urlsplit(base).path) + "/"):
             suffix = suffix.removeprefix(prefix)
@@ -66,7 +70,7 @@ class Site:
     def challenge(self, checked_host: bytes, path: str, code: str) -> tuple[bytes, bytes]:
         # RFC 6750: a request that brought no token is told of no error.
         error = "" if code == "unauthorized" else f'error="{code}", '
-        address = self._base(checked_host) + METADATA_PATH + _quote(path)
+        address = self.base(checked_host) + METADATA_PATH + _quote(path)
         return b"www-authenticate", f'Bearer {error}resource_metadata="{address}"'.encode()
 
 

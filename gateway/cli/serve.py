@@ -135,7 +135,7 @@ def _welcome(config: Config, port: int, token: str | None) -> None:
     base = (config.public_url or local).rstrip("/")
     lines = [f"Gatepost is listening on {local}"]
     lines += [f"  {name}: {base}/servers/{name}/mcp" for name in config.servers]
-    lines += [f"  all together: {base}/mcp"]
+    lines += [f"  all together: {base}/mcp", f"The console: {base}/console"]
     if token:
         headers = {"Authorization": f"Bearer {token}"}
         entries = {

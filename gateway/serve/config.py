@@ -9,7 +9,7 @@ import re2
 from gateway.auth import DoorSettings
 from gateway.errors import GatepostError
 from gateway.pins import identify
-from gateway.relay.servers import ServerEntry
+from gateway.relay.servers import ServerEntry, expand
 from gateway.settings import Count, Document, PositiveDuration, quoted
 
 
@@ -59,4 +59,10 @@ def load_config(path: Path) -> Config:
             raise document.locate("mcpServers").error(f"in the server {quoted(name)}: {error}") from error
     if not servers:
         raise document.locate("mcpServers").error("no server is listed under mcpServers.")
-    return msgspec.structs.replace(config, servers=servers)
+    if (oidc := config.oidc) and oidc.client_id:
+        try:
+            client_id, secret = expand(oidc.client_id), oidc.client_secret and expand(oidc.client_secret)
+            oidc = msgspec.structs.replace(oidc, client_id=client_id, client_secret=secret)
+        except (GatepostError, ValueError) as error:
+            raise document.locate("oidc").error(str(error)) from error
+    return msgspec.structs.replace(config, servers=servers, oidc=oidc)

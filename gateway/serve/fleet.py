@@ -2,17 +2,20 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
 from gateway.audit import Event
 from gateway.protocol.codec import Object
 from gateway.protocol.messages import UPSTREAM_FAILED, ProtocolError
+from gateway.protocol.revisions import member
 from gateway.relay.context import Services
 from gateway.relay.merged import Merged
 from gateway.relay.pool import Pool
 from gateway.relay.servers import ServerEntry, make_server
 from gateway.relay.session import Exchange, Handler, Session
+from gateway.text import shorten
 from gateway.waiting import Tasks
 
 # What a program needs to start and to find its caches and trust store. No credential belongs here.
@@ -22,6 +25,24 @@ _INHERITED = (
     *("APPDATA", "LOCALAPPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "PATHEXT", "PROGRAMFILES"),
     *("SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE"),
 )
+
+
+class _WatchedPool(Pool):
+    last_failure = ""
+
+    async def handle(self, exchange: Exchange) -> Object:
+        try:
+            response = await super().handle(exchange)
+        except ProtocolError as error:
+            self._note(error.code, str(error))
+            raise
+        if failure := member(response, "error"):
+            self._note(failure.get("code"), str(failure.get("message")))
+        return response
+
+    def _note(self, code: object, message: str) -> None:
+        if code == UPSTREAM_FAILED:
+            self.last_failure = f"{time.strftime('%Y-%m-%d %H:%M:%S %Z')}: {shorten(message, 300)}"
 
 
 class Fleet:
@@ -61,7 +82,7 @@ class Fleet:
         for name in changed & self.pools.keys():
             self.pools[name].release_held()
             self._retired.append(self.pools.pop(name))
-        self.pools.update({server.name: Pool(server, services, max_children) for server in servers})
+        self.pools.update({server.name: _WatchedPool(server, services, max_children) for server in servers})
         for pool in self.pools.values():
             pool.max_children = max_children
         self._entries = dict(entries)
@@ -71,6 +92,14 @@ class Fleet:
         if name is None:
             return self.merged
         return _ByName(self.pools, name) if name in self.pools else None
+
+    def health(self) -> dict[str, str]:
+        def describe(pool: Pool) -> str:
+            running = f"{pool.running} instance{'s' * (pool.running != 1)} running" if pool.running else "Idle"
+            failure = isinstance(pool, _WatchedPool) and pool.last_failure
+            return f"{running}. Last failure {failure}" if failure else running
+
+        return {name: describe(pool) for name, pool in self.pools.items()}
 
     def tidy(self, idle_timeout: float) -> None:
         for pool in self.pools.values():

@@ -1,14 +1,11 @@
 """The running HTTP gateway: its parts put together, kept tidy, reloaded and drained."""
 
 import asyncio
-import socket
-import ssl
-from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import uvicorn
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
@@ -22,9 +19,9 @@ from gateway.policy import Policy
 from gateway.relay.context import Services
 from gateway.serve.api import api_routes
 from gateway.serve.config import Config
-from gateway.serve.connections import GuardedProtocol
 from gateway.serve.endpoints import Endpoints
 from gateway.serve.fleet import Fleet
+from gateway.serve.listener import HttpServer, listen
 from gateway.serve.sessions import Connected
 from gateway.store import Store, StoreError, announce
 from gateway.waiting import first
@@ -41,13 +38,6 @@ class Setup:
     files: tuple[Path, ...]
 
 
-class _Server(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """The gateway drains first, and then tells uvicorn to stop."""
-        yield
-
-
 class Gateway:
     def __init__(self, load: Callable[[], Setup], store: Store, audit: AuditLog, home: Path) -> None:
         self._load = load
@@ -57,9 +47,13 @@ class Gateway:
         self._services = services = Services(store, audit, setup.policy, home)
         self._fleet = Fleet(services, home, setup.folder)
         self._connected = Connected(setup.config)
-        self._socket = _listen(setup.config.host, setup.config.port)
+        self._socket = listen(setup.config.host, setup.config.port)
         self.port: int = self._socket.getsockname()[1]
-        routes = [Route("/healthz", _alive), Route("/readyz", self._ready), *api_routes(store, audit, services.queue)]
+        routes = [
+            Route("/healthz", _alive),
+            Route("/readyz", self._ready),
+            *api_routes(store, audit, services.queue),
+        ]
         self._door = Door(
             Endpoints(Starlette(routes=routes), self._fleet, self._connected, services),
             store,
@@ -69,31 +63,8 @@ class Gateway:
             tls=setup.config.tls is not None,
             max_body=setup.policy.limits.message_bytes,
         )
-        self._server = _Server(self._uvicorn_config())
-
-    def _uvicorn_config(self) -> uvicorn.Config:
-        tls, folder = self.setup.config.tls, self.setup.folder
-        config = uvicorn.Config(
-            self._door,
-            http=GuardedProtocol,
-            ws="none",
-            lifespan="off",
-            interface="asgi3",
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            date_header=False,
-            timeout_keep_alive=75,  # longer than proxies keep an idle connection, so that they close it first
-            timeout_graceful_shutdown=2,
-            ssl_certfile=folder / tls.cert if tls else None,
-            ssl_keyfile=folder / tls.key if tls else None,
-        )
-        try:
-            config.load()
-        except (OSError, ssl.SSLError) as error:
-            raise GatepostError(f"Cannot use the TLS certificate and key: {error}. Both must be PEM files.") from error
-        return config
+        tls = setup.config.tls
+        self._server = HttpServer(self._door, *((setup.folder / tls.cert, setup.folder / tls.key) if tls else ()))
 
     async def _ready(self, request: Request) -> Response:
         with suppress(StoreError):
@@ -169,15 +140,6 @@ class Gateway:
 
 async def _alive(request: Request) -> Response:
     return PlainTextResponse("ok\n")
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        return socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
-        )
-    except (OSError, OverflowError) as error:
-        raise GatepostError(f"Cannot listen on {host} port {port}: {error}. Choose another with --port.") from error
 
 
 def _stamps(files: tuple[Path, ...]) -> list[object]:

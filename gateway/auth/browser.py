@@ -1,0 +1,80 @@
+"""What is particular to browsers, and so to `/console`: cookies, forms and protective headers."""
+
+from dataclasses import dataclass
+from urllib.parse import parse_qsl, urlsplit
+
+from starlette.requests import HTTPConnection
+from starlette.responses import Response
+from starlette.types import Scope
+
+from gateway.auth.principal import Principal
+from gateway.auth.refusal import Headers, Refusal
+from gateway.auth.settings import DEFAULT_PORTS
+
+SIGN_IN = "/console/signin"
+MAX_FORM = 1024 * 1024
+MAX_SIGN_IN_FORM = 64 * 1024
+
+HEADERS: Headers = [
+    (
+        b"content-security-policy",
+        b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        b"form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+    ),
+    (b"x-frame-options", b"DENY"),
+    (b"x-content-type-options", b"nosniff"),
+    (b"cache-control", b"no-store"),
+    # Under no-referrer, browsers would send our own forms with `Origin: null`.
+    (b"referrer-policy", b"same-origin"),
+]
+
+
+def is_under(path: str, folder: str) -> bool:
+    return (path + "/").startswith(folder + "/")
+
+
+def is_public(path: str) -> bool:
+    return is_under(path, SIGN_IN) or path.startswith("/console/static/")
+
+
+def require_console_role(principal: Principal) -> None:
+    if not (principal.acts_as("approver") or principal.acts_as("auditor")):
+        held = ", ".join(sorted(principal.roles)) or "none"
+        message = f"The console needs the role approver, auditor or admin, and you have: {held}."
+        raise Refusal(403, "insufficient_scope", message + " Ask the gateway's administrator.")
+
+
+def form_field(scope: Scope, name: str) -> str:
+    return dict(parse_qsl(scope["body"].decode("latin-1"))).get(name, "")
+
+
+@dataclass(frozen=True)
+class Cookie:
+    """Browsers share a host's cookies between its ports, so the name holds the port of `site`, our address."""
+
+    purpose: str
+    site: str
+
+    @property
+    def name(self) -> str:
+        url = urlsplit(self.site)
+        return f"gatepost_{self.purpose}_{url.netloc.rpartition(']')[2].partition(':')[2] or DEFAULT_PORTS[url.scheme]}"
+
+    def read(self, scope: Scope) -> str:
+        return HTTPConnection(scope).cookies.get(self.name, "")
+
+    def write(self, response: Response, value: str, seconds: int) -> None:
+        url = urlsplit(self.site)
+        # Lax, so that a link from a chat or a notification arrives signed in. No GET decides anything.
+        response.set_cookie(
+            self.name,
+            value,
+            max_age=seconds,
+            path=url.path + "/console",
+            secure=url.scheme == "https",
+            httponly=True,
+            samesite="lax",
+        )
+
+    def clear(self, response: Response) -> None:
+        self.write(response, "", 0)
