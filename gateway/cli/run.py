@@ -13,7 +13,7 @@ import click
 
 from gateway.cli.sandbox_flags import sandbox_options
 from gateway.cli.state import open_state, os_user, run_async
-from gateway.cli.targets import entry_from_flags, header_option
+from gateway.cli.targets import entry_with_variables, header_option
 from gateway.diagnostics import to_stderr
 from gateway.errors import GatepostError
 from gateway.pins import read_lock_file
@@ -40,6 +40,9 @@ _FINISHING_TIME = 3.0
 @click.option("--locked", type=click.Path(path_type=Path), help="Accept only the definitions in this lock file.")
 @click.option("--url", help="A remote server, in place of a command.")
 @header_option
+@click.option("--url-env", metavar="VAR", help="Like --url, with the URL in this variable.")
+@click.option("--header-env", multiple=True, metavar="NAME=VAR", help="Send this header, if the variable is set.")
+@click.option("--bearer-env", metavar="VAR", help="Send the bearer token in this variable.")
 @sandbox_options
 @click.argument("command", nargs=-1, type=click.UNPROCESSED)
 def run(
@@ -48,6 +51,9 @@ def run(
     locked: Path | None,
     url: str | None,
     headers: tuple[str, ...],
+    url_env: str | None,
+    header_env: tuple[str, ...],
+    bearer_env: str | None,
     sandbox: Sandbox | None,
     command: tuple[str, ...],
 ) -> None:
@@ -59,8 +65,9 @@ def run(
       gatepost run --sandbox -- uvx mcp-server-git --repository ~/project
       gatepost run --url https://mcp.example.com/mcp --header 'Authorization: Bearer ${TOKEN}'
     """
+    entry = partial(entry_with_variables, command, url, headers, url_env, header_env, bearer_env)
     with to_stderr():
-        run_async(_wrap(name, policy, locked, sandbox, partial(entry_from_flags, command, url, headers)))
+        run_async(_wrap(name, policy, locked, sandbox, entry))
 
 
 async def _wrap(
@@ -83,7 +90,10 @@ async def _wrap(
                 home=state.home,
                 locked=lock_file,
             )
-            pool = Pool(server, Services(state.store, state.audit, policy, state.home))
+            services = Services(state.store, state.audit, policy, state.home)
+            services.herald.start(desktop=True)
+            stack.push_async_callback(services.herald.close)
+            pool = Pool(server, services)
             stack.push_async_callback(pool.close)
             await pool.start_early()
         except GatepostError as error:

@@ -26,11 +26,16 @@ class SavedFile:
     def __init__(self, path: Path, limits: Limits) -> None:
         self.path = path
         self.syntax = {".toml": "TOML", ".yaml": "YAML", ".yml": "YAML"}.get(path.suffix.lower(), "JSON")
-        self._data = b""
+        self.raw = self._data = b""
         self._servers_line = 1
         self.value: Any = self._serve_config() if self.syntax == "YAML" else self._parse(limits.message_bytes)
         if _deeper_than(self.value, limits.nesting):
             raise GatepostError(f"{path} is nested more than {limits.nesting} deep (limits.nesting). Flatten it.")
+
+    def read(self, data: bytes) -> Any:
+        """The value of an edited copy of this file."""
+        text = data.decode("utf-8-sig")
+        return tomllib.loads(text) if self.syntax == "TOML" else loads(as_json(text.encode()))
 
     def line(self, keys: Keys) -> int:
         """Where the value at `keys` starts; in TOML its table, and in YAML the list of servers."""
@@ -63,7 +68,7 @@ class SavedFile:
                 data = file.read(largest + 1)
             if len(data) > largest:
                 raise GatepostError(f"{self.path} is larger than {largest:,} bytes (limits.message_bytes). Split it.")
-            text = data.decode("utf-8-sig")
+            self.raw, text = data, data.decode("utf-8-sig")
             if not text.strip():
                 raise GatepostError(f"{self.path} is empty. Check the path.")
             self._data = text.encode()

@@ -25,7 +25,7 @@ from gateway.scan.secrets import mask
 
 _Scalar = str | int | float | bool
 _RUN_OPTIONS = (
-    *("name=", "policy=", "locked=", "url=", "header="),
+    *("name=", "policy=", "locked=", "url=", "header=", "url-env=", "header-env=", "bearer-env="),
     *("sandbox", "sandbox-read=", "sandbox-write=", "sandbox-network", "sandbox-env="),
 )
 
@@ -62,7 +62,7 @@ class Launch:
     protected: bool = False
     # Headers whose placeholders Gatepost fills, whatever the client's own syntax.
     _own_headers: dict[str, str] = field(default_factory=dict)
-    _options: list[tuple[str, str]] = field(default_factory=list)
+    options: list[tuple[str, str]] = field(default_factory=list)
 
     @classmethod
     def of(cls, configured: Configured) -> "Launch":
@@ -85,9 +85,21 @@ class Launch:
         except getopt.GetoptError as error:
             raise GatepostError(f"in its `gatepost run` command, {error}. Check the entry.") from error
         self.protected, self.name, self.url = True, dict(options).get("--name"), dict(options).get("--url", "")
-        self._options = options
+        self.options = options
         headers = (value.partition(":") for option, value in options if option == "--header")
         self._own_headers = {name.strip(): value.strip() for name, _, value in headers}
+        env = {name: _text(value) for name, value in self._written.env.items() if value is not None}
+        for option, value in options:
+            header, _, variable = value.rpartition("=")
+            if option == "--url-env":
+                self.url = env.get(variable, f"${{{variable}}}")
+            elif option == "--header-env":
+                self._own_headers[header] = f"${{{variable}:-}}"
+            elif option == "--bearer-env":
+                self._own_headers["Authorization"] = f"Bearer ${{{variable}}}"
+
+    def header_names(self) -> list[str]:
+        return [*self._headers(), *self._own_headers]
 
     def shown(self) -> list[str]:
         """All that decides what would run or be sent. The command and the URL are never masked or shortened."""
@@ -116,7 +128,7 @@ class Launch:
             command, *args = map(filled, self.argv)
             cwd = os.path.expanduser(filled(written.cwd))
             entry = ServerEntry(command=command, args=tuple(args), env=env, cwd=cwd)
-            return self._as_wrapped(entry, [(option, filled(value)) for option, value in self._options])
+            return self._as_wrapped(entry, [(option, filled(value)) for option, value in self.options])
         headers = {name: filled(value) for name, value in self._headers().items()}
 
         oauth = {key: value for key, value in written.oauth.items() if value is not None}

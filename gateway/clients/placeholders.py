@@ -8,7 +8,7 @@ from typing import Literal
 import re2
 
 from gateway.errors import GatepostError
-from gateway.relay.servers import expand
+from gateway.settings import expand
 
 Syntax = Literal["none", "braces", "shell"]
 
