@@ -3,10 +3,12 @@
 The wanted type decides what a scalar means, so a server called `no` or `1.10` keeps its name. A field may be a Struct,
 `tuple[T, ...]`, `frozenset[T]`, `dict[str, T]`, `T | None` (the key may be left out), a `Literal`, `str`, `bool`,
 `Location`, `Located`, or `Annotated[T, parse]`, where `parse` takes the text. `parse` and `__post_init__` refuse with
-ValueError. Unknown keys are errors, except those in a Struct's `ignored_keys`.
+ValueError. Unknown keys are errors, except those in a Struct's `ignored_keys`. No error quotes from a Struct that is
+`confidential`.
 """
 
 import json
+import os
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -43,6 +45,21 @@ def suggest(wrong: str, valid: Collection[str]) -> str:
 
     nearest = get_close_matches(wrong[:60].lower(), valid, n=1, cutoff=0.5)
     return "".join(f'Did you mean "{name}"? ' for name in nearest) + f"Valid here: {', '.join(valid)}."
+
+
+def expand(text: str, *, own: bool = False) -> str:
+    """Replace `${VAR}`, `${env:VAR}` and `${VAR:-default}`. `own`: the text is for no server."""
+    import re2
+
+    def value(found: "re2._Match") -> str:
+        name, default = found.group(1), found.group(2)
+        if name.upper().startswith("GATEPOST_") and not own:
+            raise GatepostError(f"${{{name}}} is Gatepost's own, and never reaches a server. Use another name.")
+        if default is None and name not in os.environ:
+            raise GatepostError(f"${{{name}}} is used, but {name} is not set. Set it, or write ${{{name}:-default}}.")
+        return os.environ.get(name) or default or ""
+
+    return str(re2.sub(r"\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}", value, text))
 
 
 def _amount(text: str, units: Mapping[str, float], expected: str) -> float:
@@ -255,8 +272,10 @@ _fields = cache(msgspec.structs.fields)
 
 
 def _struct(node: _Node, kind: Any, name: str, base: Any) -> Any:
-    members = _mapping(node, name)
     fields = {field.encode_name: field for field in _fields(kind) if field.type is not Location}
+    if getattr(kind, "confidential", False) and not (isinstance(node.value, dict) and node.value.keys() <= {*fields}):
+        raise ValueError(f"this takes only the keys {' and '.join(fields)}, each written as `key: value`.")
+    members = _mapping(node, name)
     for key, member in members.items():
         if key not in fields and key not in getattr(kind, "ignored_keys", ()):
             raise member.at.error(f"unknown key {quoted(key)}{name and f' in {name}'}. {suggest(key, fields)}")

@@ -33,6 +33,10 @@ guards:
 results:
   instructions: warn        # a result that instructs the model is delivered under a warning
 
+notify:
+  desktop: true             # under `gatepost run`
+  webhooks: []              # entries of {url, secret}
+
 limits:
   message_bytes: 64MiB
   nesting: 200

@@ -1,9 +1,13 @@
+import os
 from contextlib import closing
 
 import pytest
 
 from gateway.store import open_store
 from tests.support.wire import Client, ScriptedServer
+
+# Set here, and not in a fixture, so that it also holds for fixtures of a wider scope.
+os.environ["GATEPOST_DESKTOP"] = "off"
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 """`gatepost approvals`, `approve` and `deny`."""
 
+import asyncio
 import os
 import sys
 
@@ -8,9 +9,11 @@ import click
 from gateway.approvals import Approver, Queue, Request
 from gateway.cli.output import ask, json_option, local_time, print_json, print_table, require_terminal
 from gateway.cli.state import State, os_user, with_state
+from gateway.cli.watch import Inbox, stream
 from gateway.protocol.codec import dumps
 from gateway.settings import parse_duration
 from gateway.text import shorten, visible
+from gateway.waiting import first, on_stop_signal
 
 
 def _person_at_terminal() -> Approver:
@@ -24,16 +27,22 @@ def _person_at_terminal() -> Approver:
 
 
 @click.command()
+@click.option("--watch", is_flag=True, help="Stay, and ask about each call as it arrives. With --json, only print it.")
 @json_option
 @with_state
-async def approvals(state: State, as_json: bool) -> None:
+async def approvals(state: State, watch: bool, as_json: bool) -> None:
     """List the calls that wait for a person.
 
     \b
-    Example:
+    Examples:
       gatepost approvals --json
+      gatepost approvals --watch
     """
-    waiting = await Queue(state.store, state.audit).open_requests()
+    queue = Queue(state.store, state.audit)
+    if watch:
+        await _watch(queue, as_json)
+        return
+    waiting = await queue.open_requests()
     if as_json:
         print_json([request.summary() for request in waiting])
         return
@@ -51,6 +60,17 @@ async def approvals(state: State, as_json: bool) -> None:
     print_table(("ID", "Since", "Server", "Tool", "Effect", "Arguments"), rows, empty="No call is waiting.")
     if waiting:
         click.echo("\nAnswer with `gatepost approve ID` or `gatepost deny ID`.")
+
+
+async def _watch(queue: Queue, as_json: bool) -> None:
+    if not as_json:
+        require_terminal("approvals --watch", "Add --json to stream the calls without answering.")
+    stopping = asyncio.Event()
+    on_stop_signal(stopping.set)
+    watching = asyncio.ensure_future(stream(queue) if as_json else Inbox(queue, _person_at_terminal()).run())
+    await first(watching, stopping.wait())
+    if watching.done():
+        watching.result()
 
 
 @click.command()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from gateway.attention import DESKTOP_SWITCH
 from gateway.demo.client import GATEPOST, connect
 from gateway.protocol.codec import loads
 from gateway.transport.child import without_own_variables
@@ -27,7 +28,8 @@ def demo() -> None:
         notes = Path(folder, "notes")
         notes.mkdir()
         (notes / "thesis.txt").write_text("Four years of work.", encoding="utf-8")
-        _Demo(notes, {**without_own_variables(os.environ), "GATEPOST_HOME": str(Path(folder, "state"))}).play()
+        own = {"GATEPOST_HOME": str(Path(folder, "state")), DESKTOP_SWITCH: "off"}
+        _Demo(notes, without_own_variables(os.environ) | own).play()
 
 
 class _Demo:

@@ -121,17 +121,13 @@ async def _serve(load: Callable[[], Setup]) -> None:
             token = None
             if gateway.setup.config.oidc is None and not await tokens.has_tokens(state.store):
                 token = await tokens.create_token(state.store, state.audit, "first-client", "client", by=os_user())
-            _welcome(gateway.setup.config, gateway.port, token)
+            _welcome(gateway.setup.config, gateway.local_url, token)
             gc.freeze()  # what was loaded stays, so later collections need not look at it
 
         await gateway.run(stopping, started)
 
 
-def _welcome(config: Config, port: int, token: str | None) -> None:
-    host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
-        config.host, f"[{config.host}]" if ":" in config.host else config.host
-    )
-    local = f"{'https' if config.tls else 'http'}://{host}:{port}"
+def _welcome(config: Config, local: str, token: str | None) -> None:
     base = (config.public_url or local).rstrip("/")
     lines = [f"Gatepost is listening on {local}"]
     lines += [f"  {name}: {base}/servers/{name}/mcp" for name in config.servers]

@@ -51,8 +51,16 @@ class _Round:
 
 class PinBook:
     def __init__(
-        self, store: Store, audit: AuditLog, server: ServerIdentity, policy: Policy, locked: LockFile | None = None
+        self,
+        store: Store,
+        audit: AuditLog,
+        server: ServerIdentity,
+        policy: Policy,
+        locked: LockFile | None = None,
+        on_judged: Callable[[str, Kind, list[Admission]], None] | None = None,
     ) -> None:
+        """`on_judged` hears of each listing: what it withholds that no reviewer has rejected."""
+        self._on_judged = on_judged
         self._store, self._audit, self._server, self._policy, self._locked = store, audit, server, policy, locked
         self._keep_text = policy.pins.keeps_text(server.name)
         self._last: dict[Kind, list[Entry]] = {}
@@ -84,6 +92,8 @@ class PinBook:
             admissions = self._admit_locked(self._locked, kind, entries)
             server_changed = any(self._differs_from_lock.values())
         await self._log_unpinnable(kind, entries, admissions)
+        if self._on_judged:
+            self._on_judged(self._server.name, kind, [a for a in admissions if a.withheld not in (None, _REJECTED)])
         if server_changed and self._policy.pins.on_change == "server":
             return [replace(admission, withheld=admission.withheld or _SERVER_CHANGED) for admission in admissions]
         return admissions

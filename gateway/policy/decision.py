@@ -72,6 +72,7 @@ class Policy:
         self.limits = settings.limits
         self.guards = settings.guards
         self.results = settings.results
+        self.notify = settings.notify
         self._servers = settings.servers
         self._rates = [
             (
@@ -97,7 +98,8 @@ class Policy:
         }
         self._cached = lru_cache(_CACHED_PLANS)(self._plan)
         content = (
-            msgspec.structs.replace(settings, extends=None, rules=(), servers=(), rates=()),
+            # `notify` decides no call, and holds secrets.
+            msgspec.structs.replace(settings, extends=None, rules=(), servers=(), rates=(), notify=None),
             [(entry.name, entry.refuse, entry.resolved_sandbox()) for entry in settings.servers],
             [(rate.match, rate.calls, rate.per) for rate in settings.rates],
             [rule.content for rule in self.rules],

@@ -1,8 +1,10 @@
 """The keys of a policy file. Their defaults are in the `default` preset, not here."""
 
+import base64
 import os
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated, ClassVar, Literal, get_args
+from urllib.parse import urlsplit
 
 from msgspec import Struct, structs
 
@@ -231,6 +233,49 @@ class Limits(Struct, frozen=True):
     listing_timeout: PositiveDuration
 
 
+def webhook_url(text: str) -> str:
+    try:
+        url = urlsplit(text := text.strip())
+        is_valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
+    except ValueError:  # its text quotes the URL
+        is_valid = False
+    if not is_valid:
+        raise ValueError("the url is no web address. Write one that starts with https:// or http://.")
+    return text
+
+
+def webhook_key(secret: str) -> bytes:
+    """Standard Webhooks write a key as `whsec_` and base64. Any other secret is the key itself."""
+    key = os.fsencode(secret.strip())
+    if key.startswith(b"whsec_"):
+        try:
+            key = base64.b64decode(key.removeprefix(b"whsec_") + b"==")
+        except ValueError:
+            raise ValueError("what follows whsec_ in the secret is not base64. Copy it again.") from None
+    if not key:
+        raise ValueError("the secret is empty. Give a long random one.")
+    return key
+
+
+class Webhook(Struct, frozen=True):
+    """Both values are secrets. Their variables are read only by a gateway that sends."""
+
+    confidential: ClassVar[bool] = True
+    at: Location
+    url: str
+    secret: str
+
+    def __post_init__(self) -> None:
+        for text, check in ((self.url, webhook_url), (self.secret, webhook_key)):
+            if "${" not in text:
+                check(text)
+
+
+class NotifySettings(Struct, frozen=True):
+    desktop: bool
+    webhooks: tuple[Webhook, ...]
+
+
 class PolicyFile(Struct, frozen=True):
     enforce: bool
     unknown_methods: Literal["allow", "deny"]
@@ -241,6 +286,7 @@ class PolicyFile(Struct, frozen=True):
     guards: GuardSettings
     results: ResultSettings
     limits: Limits
+    notify: NotifySettings
     extends: Name | None = None
     rules: tuple[Rule, ...] = ()
     servers: tuple[ServerEntry, ...] = ()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gateway.approvals import Queue
+from gateway.attention import Herald
 from gateway.audit import AuditLog
 from gateway.pins import LockFile, PinBook, ServerIdentity
 from gateway.policy import Policy
@@ -21,13 +22,14 @@ class Services:
         self.policy = policy
         self.provenance = Provenance(store, audit)
         self.queue = Queue(store, audit)
+        self.herald = Herald(store, audit, self.queue, home, lambda: self.policy)
         self.pin_changes = Watcher(store, "pins", interval=0.25)
         self._books: dict[ServerIdentity, tuple[Policy, PinBook]] = {}
 
     def pin_book(self, server: "Server") -> PinBook:
         kept = self._books.get(server.identity)
         if kept is None or kept[0] is not self.policy:
-            book = PinBook(self.store, self.audit, server.identity, self.policy, server.locked)
+            book = PinBook(self.store, self.audit, server.identity, self.policy, server.locked, self.herald.judged)
             kept = self._books[server.identity] = (self.policy, book)
         return kept[1]
 

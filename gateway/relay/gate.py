@@ -116,6 +116,8 @@ class Gate:
         )
         claim = await self._queue.claim(self._binding(call), self._question, record, settings.max_waiting)
         self._held = claim.call_id if claim.state == "waiting" else None
+        if self._held:
+            self._services.herald.call_waits(self._held)
         self.denial = "a person denied it" + (f". Their note: {claim.answer['note']}" if "note" in claim.answer else "")
         call.id = claim.call_id
         return claim.state
@@ -155,6 +157,7 @@ class Gate:
                 )
         finally:
             session.dialogs.discard(request_id)
+            self._services.herald.no_dialog(request_id)
 
     async def _record_answer(self, call: Call, request_id: str, shown: str, result: Any, seconds: float) -> None:
         caller = self._exchange.session.caller
@@ -169,6 +172,8 @@ class Gate:
 
     async def wait(self, request_id: str) -> bool:
         """Whether the request was answered, in time and while the client is still there."""
+        if request_id not in self._exchange.session.dialogs:
+            self._services.herald.no_dialog(request_id)
         ended = self._exchange.session.ended
         remaining = self._deadline - asyncio.get_running_loop().time()
         answered = asyncio.ensure_future(self._state_leaves(request_id, "waiting"))

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import ClassVar, Literal
 
 import msgspec
-import re2
 
 from gateway.errors import GatepostError
 from gateway.oauth import OAuthSettings, upstream_auth
@@ -14,6 +13,7 @@ from gateway.pins import LockFile, identify
 from gateway.policy import Limits, Policy
 from gateway.relay.context import Server
 from gateway.sandbox import Confined, Sandbox, named_folders, requested
+from gateway.settings import expand
 from gateway.store import Store
 from gateway.transport.child import Command
 
@@ -78,20 +78,6 @@ def governed(
         sandbox=None if entry.url else sandbox,
         own_files=(own_file.absolute(),) if own_file else (),
     )
-
-
-def expand(text: str) -> str:
-    """Replace `${VAR}`, `${env:VAR}` and `${VAR:-default}`."""
-
-    def value(found: "re2._Match") -> str:
-        name, default = found.group(1), found.group(2)
-        if name.upper().startswith("GATEPOST_"):
-            raise GatepostError(f"${{{name}}} is Gatepost's own, and never reaches a server. Use another name.")
-        if default is None and name not in os.environ:
-            raise GatepostError(f"${{{name}}} is used, but {name} is not set. Set it, or write ${{{name}:-default}}.")
-        return os.environ.get(name) or default or ""
-
-    return str(re2.sub(r"\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}", value, text))
 
 
 async def make_server(

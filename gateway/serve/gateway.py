@@ -49,6 +49,7 @@ class Gateway:
         self._connected = Connected(setup.config)
         self._socket = listen(setup.config.host, setup.config.port)
         self.port: int = self._socket.getsockname()[1]
+        self.local_url = _local_url(setup.config, self.port)
         routes = [
             Route("/healthz", _alive),
             Route("/readyz", self._ready),
@@ -75,6 +76,7 @@ class Gateway:
 
     async def run(self, stopping: asyncio.Event, started: Callable[[], Awaitable[None]]) -> None:
         await self._fleet.apply(self.setup.config.servers, self.setup.config.max_children)
+        self._services.herald.start(base_url=lambda: self.setup.config.public_url or self.local_url)
         serving = asyncio.create_task(self._server.serve([self._socket]))
         try:
             await started()
@@ -86,6 +88,7 @@ class Gateway:
             self._server.should_exit = True
             await self._connected.close()
             await asyncio.gather(serving, self._fleet.close())
+            await self._services.herald.close()
 
     async def _tick(self) -> None:
         self._connected.tidy()
@@ -149,3 +152,10 @@ def _stamps(files: tuple[Path, ...]) -> list[object]:
             status = file.stat()
             stamps.append((file, status.st_mtime_ns, status.st_size, status.st_ino))
     return stamps
+
+
+def _local_url(config: Config, port: int) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(
+        config.host, f"[{config.host}]" if ":" in config.host else config.host
+    )
+    return f"{'https' if config.tls else 'http'}://{host}:{port}"

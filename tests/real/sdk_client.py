@@ -19,6 +19,7 @@ def plain(model):
 
 class Visit:
     def __init__(self, command, environment, mode, root, steps, capabilities, answer):
+        environment = {"GATEPOST_DESKTOP": "off", **(environment or {})}
         self.server = mcp.StdioServerParameters(command=command[0], args=command[1:], env=environment)
         self.mode, self.root, self.steps, self.answer = mode, root, steps, answer
         callbacks = {
