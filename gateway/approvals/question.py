@@ -60,6 +60,11 @@ class Question:
             lines.append(f"The arguments were shortened. See all of them with `gatepost log show {request_id}`.")
         return "\n".join(lines)
 
+    def shortened_arguments(self) -> str | None:
+        """The arguments as `text` gives them, if it cannot give them whole."""
+        arguments, shortened = _fit(self.arguments, FULL_LENGTH)
+        return arguments if shortened else None
+
     def grant_text(self, seconds: float) -> str:
         where = f", only in: {', '.join(self.places)}" if self.places else ""
         return visible(f"Grant: for {seconds / 60:g} minutes, {self.tool} runs on this server without asking{where}")

@@ -1,5 +1,6 @@
 """Finding records. Each function takes a transaction, and is meant for `store.browse`."""
 
+import time
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from functools import partial
@@ -8,10 +9,12 @@ from typing import Any
 from gateway.audit.blocks import SEARCHED, term_start
 from gateway.audit.record import BLOCK, CHECKPOINT, COLUMNS, Record, label
 from gateway.errors import GatepostError
+from gateway.protocol.codec import dumps
 from gateway.store import Store, Transaction
 
 END = 2**63 - 1
 _PAGE = 500
+_STRIDE = 2 * BLOCK
 _LIKE_ESCAPES = str.maketrans({"!": "!!", "%": "!%", "_": "!_"})
 
 
@@ -29,6 +32,8 @@ class Filter:
     since: float | None = None
     until: float | None = None
     checkpoints: bool = False
+    # Anywhere in the names or details. No index helps, so use `search_briefly` where someone waits.
+    text: str | None = None
 
 
 def last_seq(tx: Transaction) -> int:
@@ -41,16 +46,49 @@ def search(
     """Up to `limit` matches with `after < seq < before`. For the next page, pass the last one's `seq`."""
     matches, exclusions = _conditions(wanted)
     ranges = _ranges(tx, exclusions, after, before)
-    sql = (
-        f"SELECT {COLUMNS} FROM events WHERE {' AND '.join(['seq > ?', 'seq < ?', *matches])}"
-        f" ORDER BY seq {'DESC' if newest_first else 'ASC'} LIMIT ?"
-    )
+    sql = _select(matches, newest_first)
     found: list[Record] = []
     for bounds in reversed(ranges) if newest_first else ranges:
         found += map(Record.from_row, tx.execute(sql, (*bounds, *matches.values(), limit - len(found))))
         if len(found) == limit:
             break
     return found
+
+
+def search_briefly(
+    tx: Transaction, wanted: Filter, *, limit: int, before: int = END, seconds: float = 0.25
+) -> tuple[list[Record], int | None]:
+    """The newest matches that about `seconds` of work find, and the `before` to go on from if records are left."""
+    deadline = time.monotonic() + seconds
+    matches, exclusions = _conditions(wanted)
+    sql = _select(matches, newest_first=True)
+    found: list[Record] = []
+    for low, high in reversed(_ranges(tx, exclusions, 0, min(before, last_seq(tx) + 1))):
+        for top in range(high, low + 1, -_STRIDE):
+            bottom = max(low, top - _STRIDE - 1)
+            found += map(Record.from_row, tx.execute(sql, (bottom, top, *matches.values(), limit + 1 - len(found))))
+            if len(found) > limit:
+                return found[:limit], found[limit].seq + 1
+            if bottom and time.monotonic() >= deadline:
+                return found, bottom + 1
+    return found, None
+
+
+def count_decisions(tx: Transaction, *, since: float, after: int, through: int) -> list[tuple[int, str, int]]:
+    """Calls with `after < seq <= through`: the hour since 1970, the decision, and how many."""
+    matches, exclusions = _conditions(Filter(kind="call", since=since))
+    # ROUND, because a bare CAST truncates in SQLite and rounds in PostgreSQL.
+    sql = f"SELECT CAST(ROUND(time / 3600 - 0.5) AS INTEGER), decision, count(*) {_from(matches)} GROUP BY 1, 2"
+    ranges = _ranges(tx, exclusions, after, through + 1)
+    return [row for bounds in ranges for row in tx.execute(sql, (*bounds, *matches.values()))]
+
+
+def _from(matches: dict[str, Any]) -> str:
+    return f"FROM events WHERE {' AND '.join(['seq > ?', 'seq < ?', *matches])}"
+
+
+def _select(matches: dict[str, Any], newest_first: bool) -> str:
+    return f"SELECT {COLUMNS} {_from(matches)} ORDER BY seq {'DESC' if newest_first else 'ASC'} LIMIT ?"
 
 
 async def pages(store: Store, wanted: Filter, *, after: int, through: int) -> AsyncIterator[list[Record]]:
@@ -103,6 +141,11 @@ def _conditions(wanted: Filter) -> tuple[dict[str, Any], list[tuple[str, Any]]]:
         prefix = label(wanted.call_prefix)
         matches[f"SUBSTR(call_id, 1, {len(prefix)}) = ?"] = prefix
         require_term(term_start("call_id", prefix))
+    if wanted.text:
+        searched = " || ' ' || ".join((*SEARCHED, "details"))
+        # The details are JSON, in which a quote or a backslash is escaped.
+        escaped = dumps(label(wanted.text)).decode()[1:-1]
+        matches[f"LOWER({searched}) LIKE LOWER(?) ESCAPE '!'"] = f"%{escaped.translate(_LIKE_ESCAPES)}%"
     if wanted.since is not None:
         matches["time >= ?"] = wanted.since
         exclusions.append(("latest < ?", wanted.since))

@@ -60,7 +60,7 @@ def page(request: Request, template: str, status: int = 200, **context: Any) -> 
         sections={section.name: section for section in sections_for(request)},
         current=request.scope["path"].removeprefix("/console/").partition("/")[0],
         link=lambda path, **query: link(request, path, **query),
-        **{name: value for name, value in context.items() if name not in ("base", "csrf", "local", "principal")},
+        **context,
     )
     return HTMLResponse(html, status, {"cache-control": "no-store"})
 

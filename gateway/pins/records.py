@@ -131,6 +131,10 @@ def has_unreviewed_change(tx: Transaction, server: ServerIdentity) -> bool:
     return tx.execute(query, (server.name, server.target)).fetchone() is not None
 
 
+def count_pending(tx: Transaction) -> int:
+    return int(tx.execute("SELECT count(*) FROM pins WHERE state = 'pending'").fetchone()[0])
+
+
 def tool_names(tx: Transaction) -> dict[str, set[str]]:
     """By server: the tools that are served or wait for review."""
     names: dict[str, set[str]] = {}

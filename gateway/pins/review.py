@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from hashlib import sha256
 from typing import get_args
 
 from gateway.audit import AuditLog
@@ -14,7 +15,7 @@ from gateway.pins.hashing import KINDS
 from gateway.pins.lockfile import LockFile
 from gateway.pins.records import REASONS, Baseline, Pin
 from gateway.pins.scanning import PinScanner, is_stale
-from gateway.protocol.codec import Object
+from gateway.protocol.codec import Object, dumps
 from gateway.scan.secrets import mask
 from gateway.store import Store, Transaction, announce
 
@@ -29,12 +30,23 @@ class Reviewer:
 
 
 @dataclass(frozen=True)
+class SignedInReviewer(Reviewer):
+    identity: Object | None
+
+
+@dataclass(frozen=True)
 class Item:
     """A definition as it is put to a person. A decision applies to this very pin, whatever the server lists by then."""
 
     pin: Pin
     base: Pin | None
     changes: list[Change]
+
+    @property
+    def id(self) -> str:
+        """Names one version of a definition on one server, so that a decision cannot land on a later one."""
+        pin = self.pin
+        return sha256(dumps([pin.server.name, pin.server.target, pin.kind, pin.hash])).hexdigest()[:32]
 
     @property
     def reason(self) -> str:

@@ -1,9 +1,8 @@
 """`/api`: waiting calls, grants and reviews, for programs. The door has checked the role before any of this runs."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from functools import partial
-from hashlib import sha256
 from typing import Any
 
 from starlette.requests import Request
@@ -12,6 +11,7 @@ from starlette.routing import Route
 
 from gateway import approvals
 from gateway.approvals import Approver, NotOpen, Queue, grants
+from gateway.approvals.desk import Desk
 from gateway.audit import AuditLog
 from gateway.auth import Principal
 from gateway.auth.refusal import Refusal
@@ -25,11 +25,6 @@ _MAX_BODY = 16 * 1024
 _HEADERS = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
 
 Handler = Callable[[Request], Awaitable[Any]]
-
-
-@dataclass(frozen=True)
-class _Reviewer(review.Reviewer):
-    identity: Object | None
 
 
 def api_routes(store: Store, audit: AuditLog, queue: Queue) -> list[Route]:
@@ -63,9 +58,11 @@ class _Api:
         self._audit = audit
         self._queue = queue
 
+    def _desk(self, request: Request) -> Desk:
+        return Desk(self._store, self._audit, self._queue, _approver(request))
+
     async def list_approvals(self, request: Request) -> list[Object]:
-        approver = _approver(request)
-        return [_describe(held) for held in await self._queue.open_requests() if held.question.is_for(approver)]
+        return [_describe(held) for held in await self._desk(request).requests()]
 
     async def show_approval(self, request: Request) -> Object:
         return _describe(await self._held(request))
@@ -76,26 +73,16 @@ class _Api:
             seconds = None if grant is None else parse_duration(grant)
         except ValueError as error:
             raise _bad_request(f"grant: {error}") from error
-        held = await self._held(request)
-        shown = held.question.text(held.id)
-        if seconds is not None:
-            shown += "\n" + held.question.grant_text(seconds)
-        answered = await self._queue.answer(held.id, _approver(request), yes=True, shown=shown, grant_for=seconds)
+        answered = await self._desk(request).approve(await self._held(request), seconds)
         return {**_describe(answered), "grant": answered.answer.get("grant")}
 
     async def deny(self, request: Request) -> Object:
         note, held = _option(request, "note") or "", await self._held(request)
-        shown = held.question.text(held.id)
-        return _describe(await self._queue.answer(held.id, _approver(request), yes=False, shown=shown, note=note))
+        return _describe(await self._desk(request).deny(held, note))
 
     async def _held(self, request: Request) -> approvals.Request:
-        """Another group's request gets the same answer as one that does not exist."""
         request_id = request.path_params["id"]
-        try:
-            held = await self._queue.get(request_id)
-        except NotOpen:
-            held = None
-        if held is None or not held.question.is_for(_approver(request)):
+        if (held := await self._desk(request).find(request_id)) is None:
             raise _not_found("request that you may decide", request_id, "/api/approvals")
         return held
 
@@ -103,23 +90,20 @@ class _Api:
         return [asdict(grant) for grant in await self._store.read(grants.standing)]
 
     async def revoke_grant(self, request: Request) -> Object:
-        grant_id, approver = request.path_params["id"], _approver(request)
-        if not any(grant["id"] == grant_id for grant in await self.list_grants(request)):
+        grant_id = request.path_params["id"]
+        if (revoked := await self._desk(request).revoke(grant_id)) is None:
             raise _not_found("standing grant", grant_id, "/api/grants")
-        revoked = await self._store.write(
-            lambda tx: grants.revoke(tx, self._audit, grant_id, approver.name, approver.identity), durable=True
-        )
         return asdict(revoked)
 
     async def list_reviews(self, request: Request) -> list[Object]:
-        return [{"id": _review_id(item), **item.to_json()} for item in await review.waiting(self._store)]
+        return [{"id": item.id, **item.to_json()} for item in await review.waiting(self._store)]
 
     async def decide_review(self, request: Request, *, accept: bool) -> Object:
         review_id, approver = request.path_params["id"], _approver(request)
-        items = [item for item in await review.waiting(self._store) if _review_id(item) == review_id]
+        items = [item for item in await review.waiting(self._store) if item.id == review_id]
         if not items:
             raise _not_found("waiting review", review_id, "/api/reviews")
-        reviewer = _Reviewer(approver.name, approver.channel, approver.identity)
+        reviewer = review.SignedInReviewer(approver.name, approver.channel, approver.identity)
         await review.decide(self._store, self._audit, items, reviewer, accept=accept)
         return {"id": review_id, "hash": items[0].pin.hash, "state": "accepted" if accept else "rejected"}
 
@@ -131,12 +115,6 @@ def _approver(request: Request) -> Approver:
 
 def _describe(held: approvals.Request) -> Object:
     return {**held.summary(), "question": held.question.text(held.id)}
-
-
-def _review_id(item: review.Item) -> str:
-    """Names one version of a definition on one server, so that a decision cannot land on a later one."""
-    pin = item.pin
-    return sha256(dumps([pin.server.name, pin.server.target, pin.kind, pin.hash])).hexdigest()[:32]
 
 
 def _option(request: Request, key: str) -> str | None:
