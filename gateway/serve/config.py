@@ -9,8 +9,8 @@ import re2
 from gateway.auth import DoorSettings
 from gateway.errors import GatepostError
 from gateway.pins import identify
-from gateway.relay.servers import ServerEntry, expand
-from gateway.settings import Count, Document, PositiveDuration, quoted
+from gateway.relay.servers import ServerEntry
+from gateway.settings import Count, Document, PositiveDuration, expand, quoted
 
 
 class Tls(msgspec.Struct, frozen=True):
