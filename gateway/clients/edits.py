@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 import re2
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
+from tomlkit.items import Table
 from tree_sitter import Node
 
 from gateway.clients.files import SavedFile
@@ -59,6 +60,8 @@ def _apply(entry: Any, edits: Sequence[Edit]) -> None:
         holder, key = _at(entry, keys[:-1]), keys[-1]
         if action == "drop":
             del holder[key]
+        elif action == "rename" and isinstance(holder, Table) and not isinstance(holder[key], Table):
+            holder.value._replace(key, value, holder.item(key))  # tomlkit has no public way to keep a key's place
         elif action == "rename":
             holder[value] = holder.pop(key)
         elif action == "prepend":
@@ -76,9 +79,23 @@ def _in_toml(data: bytes, changes: Mapping[Keys, Sequence[Edit]]) -> bytes:
     for keys, edits in changes.items():
         for edit in edits:  # tomlkit's view of a table that is split up goes stale with each change
             document = tomlkit.parse(text)
-            _apply(_at(document, keys), [edit])
+            entry = _at(document, keys)
+            # Blank lines and comments at a table's end belong to what follows it, so new keys go before them.
+            body, trailing = _last_body(entry), []
+            while body and body[-1][0] is None:
+                trailing.append(body.pop())
+            _apply(entry, [edit])
+            _last_body(entry).extend(reversed(trailing))
             text = document.as_string()
     return text.replace("\n", newline).encode()
+
+
+def _last_body(table: Any) -> list[Any]:
+    if not isinstance(table, Table):
+        return []
+    body = table.value.body
+    last = next((item for key, item in reversed(body) if key), None)
+    return _last_body(last) if isinstance(last, Table) and not last.is_super_table() else body
 
 
 def _in_json(data: bytes, changes: Mapping[Keys, Sequence[Edit]]) -> bytes:

@@ -12,6 +12,9 @@ import pytest
 from gateway.clients.installation import lasting_command
 from gateway.clients.jsonc import as_json
 from gateway.errors import GatepostError
+from gateway.oauth.profile import OAuthSettings, Profile
+from gateway.oauth.vault import LOGIN, Vault
+from gateway.pins import identify
 from tests.support.served import Served
 from tests.support.terminal import GATEPOST, at_terminal, gatepost
 from tests.support.wire import Client
@@ -119,6 +122,13 @@ def test_every_client_makes_the_round_trip(tmp_path, home, saved):
         assert path.suffix == ".toml" or path.read_bytes() == data
 
 
+def test_a_toml_comment_stays_with_the_table_below_it(tmp_path):
+    start, rest = f'[mcp_servers.s]\nurl = "{URL}"\nrequired = true\n', "\n# about other\n[other]\nx = 1\n"
+    (path := tmp_path / "config.toml").write_text(start + '[mcp_servers.s.http_headers]\nX-Key = "k"\n' + rest)
+    gatepost("protect", "--yes", path)
+    assert path.read_text().startswith("[mcp_servers.s]\ncommand = ") and path.read_text().endswith(rest)
+
+
 def test_entries_serve_under_a_minimal_path(tmp_path, server):
     served = Served("--name", "far", "--", *server.command)
     try:
@@ -176,16 +186,21 @@ def test_a_broken_file_is_skipped_and_a_tracked_one_gets_no_path(tmp_path):
     assert servers_in(path) == {"s": {"command": "gatepost", "args": ["run", "--name", "s", "--", "srv"]}}
 
 
-def test_a_server_with_the_clients_own_login_stays(tmp_path):
+async def test_an_oauth_server_is_wrapped_only_after_login(tmp_path, store, home):
     class Unauthorized(BaseHTTPRequestHandler):
         def do_POST(self):
             self.send_error(401)
 
     with HTTPServer(("127.0.0.1", 0), Unauthorized) as web:
-        threading.Thread(target=web.handle_request, daemon=True).start()
+        threading.Thread(target=web.serve_forever, args=(0.02,), daemon=True).start()
         servers = {"s": {"url": f"http://127.0.0.1:{web.server_port}/mcp"}}
         shown = gatepost("protect", "--yes", path := save(tmp_path / "a.json", servers)).stdout
-    assert f"gatepost login s --url {servers['s']['url']}" in shown and servers_in(path) == servers
+        url = servers["s"]["url"]
+        assert f"gatepost login s --url {url}" in shown and servers_in(path) == servers
+        await Vault(store, home, identify("s", url=url, cwd=tmp_path)).keep(LOGIN, Profile(url, OAuthSettings()))
+        gatepost("protect", "--yes", path)
+        web.shutdown()
+    assert servers_in(path)["s"]["args"] == ["run", "--name", "s", "--url", url]
 
 
 def test_latest_is_pinned_only_on_request(tmp_path, monkeypatch):
