@@ -127,7 +127,6 @@ def _form(request: Request, status: int, code: str = "", problem: str = "") -> R
         request,
         "signin.html",
         status,
-        title="Sign in",
         action=request.scope["base"] + SIGN_IN,
         target=_next(request),
         code=code,

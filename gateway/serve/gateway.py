@@ -13,6 +13,8 @@ from starlette.routing import Route
 
 from gateway.audit import AuditLog, Event
 from gateway.auth import Door
+from gateway.console.pages import console_routes
+from gateway.console.signin import signin_routes
 from gateway.diagnostics import log
 from gateway.errors import GatepostError
 from gateway.policy import Policy
@@ -54,6 +56,8 @@ class Gateway:
             Route("/healthz", _alive),
             Route("/readyz", self._ready),
             *api_routes(store, audit, services.queue),
+            *signin_routes(audit),
+            *console_routes(store, audit, services.queue, home, self._fleet.health),
         ]
         self._door = Door(
             Endpoints(Starlette(routes=routes), self._fleet, self._connected, services),
