@@ -9,7 +9,8 @@ import pytest
 from gateway.cli.main import main
 from tests.support.terminal import gatepost
 
-MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in (Path(__file__).parents[1] / "docs").glob("*.md"))
+ROOT = Path(__file__).parents[1]
+MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
 
 
 def commands(group=main, path=()):

@@ -15,6 +15,7 @@ from pathlib import Path
 SCRIPT = Path(sys.argv[1])
 JOURNAL = SCRIPT.with_suffix(".journal")
 PREFIX = "io.modelcontextprotocol/"
+NO_RESOURCES = {"resources/list": {"resources": []}, "resources/templates/list": {"resourceTemplates": []}}
 answers = {}
 listeners = []
 output = threading.Lock()
@@ -137,7 +138,7 @@ def serve(request):
         params = {"notifications": {}, "_meta": {PREFIX + "subscriptionId": request["id"]}}
         send(method="notifications/subscriptions/acknowledged", params=params)
     else:
-        reply(request, settings.get("results", {}).get(method, {"got": request.get("params")}))
+        reply(request, (NO_RESOURCES | settings.get("results", {})).get(method, {"got": request.get("params")}))
 
 
 def main():

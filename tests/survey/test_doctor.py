@@ -22,7 +22,8 @@ def wrapped(server):
     return {"command": GATEPOST, "args": ["run", "--name", server.name, "--", *server.command]}
 
 
-def test_healthy_machine(configure, server):
+def test_healthy_machine(configure, server, monkeypatch):
+    monkeypatch.setenv("API_KEY", TOKEN)
     configure(notes={**wrapped(server), "env": {"API_KEY": "${env:API_KEY}"}})
     assert "notes: protected" in gatepost("doctor").stdout
     assert not server.starts()
