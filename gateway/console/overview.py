@@ -26,7 +26,8 @@ _PERIODS = {
 }
 _LONGEST = max(hours * bars for hours, bars, _ in _PERIODS.values())
 _SERIES = {"allow": Series("Allowed", "good"), "confirm": Series("Held", "warn"), "deny": Series("Denied", "bad")}
-_VERDICT_LASTS = _HOUR
+# A verdict is kept this many times as long as it took, so a small log is checked afresh and a large one seldom.
+_KEPT_FOR = 100
 
 
 class DecisionChart:
@@ -66,20 +67,23 @@ class Verification:
     def __init__(self, store: Store, home: Path) -> None:
         self._store, self._home = store, home
         self._run: asyncio.Task[Verdict] | None = None
-        self._started = 0.0
+        self._started = self._stale_at = 0.0
 
-    def _no_older_than(self, seconds: float) -> asyncio.Task[Verdict]:
-        if self._run is None or (self._run.done() and time.time() - self._started >= seconds):
-            self._run, self._started = asyncio.create_task(verify(self._store, self._home)), time.time()
-        return self._run
+    async def _verify(self) -> Verdict:
+        self._started = time.time()
+        verdict = await verify(self._store, self._home)
+        self._stale_at = time.time() + _KEPT_FOR * (time.time() - self._started)
+        return verdict
 
     async def fragment(self, request: Request) -> Response:
-        run = self._no_older_than(_VERDICT_LASTS)
+        if self._run is None or (self._run.done() and time.time() >= self._stale_at):
+            self._run = asyncio.create_task(self._verify())
+        run = self._run
         await asyncio.wait([run], timeout=1)
         if not run.done():
             return page(request, "verification.html", 202, verdict=None)
         return page(request, "verification.html", verdict=run.result(), started=self._started)
 
     async def again(self, request: Request) -> Response:
-        self._no_older_than(0)
+        self._stale_at = 0.0
         return see_other(request, "log")

@@ -18,7 +18,7 @@ from gateway.text import shorten, visible
 
 _SPELLED_OUT = re2.compile(r"(?:&lt;U\+[0-9A-F]{4,6}&gt;)+")
 _TONES = {
-    **dict.fromkeys(("allow", "approved", "accepted", "ok", "running", "imported"), "good"),
+    **dict.fromkeys(("allow", "approved", "accepted", "ok", "imported"), "good"),
     **dict.fromkeys(("confirm", "waiting", "pending", "write", "warn", "flagged", "masked"), "warn"),
     **dict.fromkeys(("deny", "denied", "error", "lost", "withheld", "rejected", "destructive", "block"), "bad"),
 }

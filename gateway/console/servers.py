@@ -26,13 +26,18 @@ class _Server:
     last_outcome: Record | None
 
     @property
-    def health(self) -> tuple[str, str | None]:
-        """A few words, and their tone if the log decides it."""
+    def health(self) -> tuple[str, str]:
+        """A few words, and their tone."""
         if self.live:
-            return self.live, None
+            return self.live.partition(". ")[0].lower(), "warn" if self.trouble else "good"
         if self.last_outcome is None:
             return "no recent calls", "plain"
         return _BY_OUTCOME.get(self.last_outcome.decision, ("in use", "plain"))
+
+    @property
+    def trouble(self) -> str:
+        """What the live state says after its first sentence."""
+        return (self.live or "").partition(". ")[2]
 
     @property
     def targets(self) -> list[str]:

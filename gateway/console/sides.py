@@ -3,9 +3,13 @@
 from dataclasses import dataclass
 from itertools import groupby, islice
 
+import re2
+
 from gateway.pins.diff import Op, Span
 from gateway.pins.review import Item
 from gateway.protocol.codec import Object
+
+_NO_WORD = re2.compile(r"(?:<U\+[0-9A-F]+>|\\n|[^\pL\pN])+")
 
 # Its operation, its text, and whether a finding quotes it.
 Piece = tuple[Op, str, bool]
@@ -33,19 +37,24 @@ def rows(item: Item) -> list[Row]:
     return changed + [Row(pointer, [], [], found) for pointer, found in findings.items()]
 
 
+def _letters(text: str) -> str:
+    """As long as `text`, with all else blanked: an excerpt may lack its source's markup and hidden characters."""
+    blanked: str = _NO_WORD.sub(lambda run: " " * len(run.group()), text)
+    return blanked
+
+
 def _marked(spans: list[Span], excerpts: list[str]) -> list[Piece]:
     if not excerpts:
         return [(op, text, False) for op, text in spans]
     whole = "".join(text for _, text in spans)
-    # An excerpt is spaced differently from its source, so they are compared without white space.
-    blanked = whole.replace("\\n", "  ")
-    squeezed, flagged = "".join(blanked.split()), bytearray(len(whole))
+    letters, flagged = _letters(whole), bytearray(len(whole))
+    squeezed = letters.replace(" ", "")
     for excerpt in excerpts:
-        words = "".join(excerpt.removesuffix("…").replace("<U+000A>", "").replace("\\n", "").split())
+        words = _letters(excerpt).replace(" ", "")
         if words and (at := squeezed.find(words)) >= 0:
-            inked = (index for index, character in enumerate(blanked) if not character.isspace())
-            places = list(islice(inked, at, at + len(words)))
-            flagged[places[0] : places[-1] + 1] = b"\1" * (places[-1] + 1 - places[0])
+            places = list(islice((index for index, letter in enumerate(letters) if letter != " "), at, at + len(words)))
+            first, end = letters.rfind(" ", 0, places[0]) + 1, f"{letters} ".find(" ", places[-1])
+            flagged[first:end] = b"\1" * (end - first)
     pieces, start = [], 0
     for op, text in spans:
         for flag, run in groupby(flagged[start : start + len(text)]):

@@ -1,0 +1,65 @@
+"""How long the console's pages take on a large log: `python -m benchmarks.console [RECORDS]`."""
+
+import asyncio
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import httpx2
+from starlette.routing import Router
+
+from gateway.approvals import Queue
+from gateway.audit import AuditLog, Event
+from gateway.auth import Principal
+from gateway.console.pages import console_routes
+from gateway.store import open_store
+
+PAGES = (
+    "log",
+    "log?server=server3&decision=allow",
+    "log?tool=absent",
+    "log?text=absent",
+    "log/5000",
+    "log/chart",
+    "log/chart",
+)
+
+
+def calls(start, count):
+    for number in range(start, start + count):
+        names = (f"server{number % 10}", f"tool{number % 37}", "caller", f"{number:012x}")
+        details = {"effect": "read", "arguments": {"path": f"/srv/{number}.md"}, "pin": "0" * 64, "policy": "0" * 64}
+        yield Event("call", "allow", *names, details)
+        yield Event("outcome", "ok", *names, {"ms": 1.5, "bytes": 300})
+
+
+async def measure(store, home, records):
+    audit = AuditLog(store, home)
+    for start in range(0, records // 2, 5000):
+        await store.write(lambda tx, start=start: audit.append(tx, *calls(start, 5000)))
+    router = Router(console_routes(store, audit, Queue(store, audit), home, dict))
+    auditor = Principal("auditor", frozenset(["auditor"]), frozenset(), "auditor", {})
+    transport = httpx2.ASGITransport(lambda scope, *streams: router({**scope, "principal": auditor}, *streams))
+    async with httpx2.AsyncClient(transport=transport, base_url="http://localhost/console") as http:
+
+        async def timed(path, note=""):
+            started = time.perf_counter()
+            (await http.get(path)).raise_for_status()
+            print(f"{(time.perf_counter() - started) * 1000:7.0f} ms  {path} {note}", flush=True)
+
+        await http.get("log")
+        for path in PAGES:
+            await timed(path)
+        started = time.perf_counter()
+        await http.get("log/verification")
+        await timed("log", "(while verifying)")
+        while (await http.get("log/verification")).status_code == 202:
+            pass
+        print(f"{time.perf_counter() - started:7.1f} s   verification")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, closing(open_store(Path(folder))) as opened:
+        asyncio.run(measure(opened, Path(folder), int(sys.argv[1]) if sys.argv[1:] else 1_000_000))
