@@ -47,9 +47,9 @@ class Inbox:
         """The navigation's counts, and a stamp that changes whenever the inbox does."""
         desk = self._desk(request)
         waiting = await desk.requests()
-        listed = [*waiting, *await desk.requests("approved"), *await self._store.read(grants.standing)]
+        listed = [(held.id, held.expires) for held in waiting + await desk.requests("approved")]
         counts = {"inbox": len(waiting), "reviews": await self._store.read(count_pending)}
-        stamp = fingerprint([(entry.id, entry.expires) for entry in listed])
+        stamp = fingerprint([listed, [grant.id for grant in await self._store.read(grants.standing)]])
         return JSONResponse({"counts": counts, "stamp": stamp}, headers={"cache-control": "no-store"})
 
     async def one(self, request: Request) -> Response:

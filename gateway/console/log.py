@@ -34,7 +34,7 @@ class LogPages:
         records, older = await self._store.browse(
             lambda tx: query.search_briefly(tx, wanted, limit=_PAGE, before=before or query.END)
         )
-        return page(request, "log.html", **context, problem=None, records=records, older=older, page_size=_PAGE)
+        return page(request, "log.html", 200, **context, problem=None, records=records, older=older, page_size=_PAGE)
 
     async def story(self, request: Request) -> Response:
         records = await self._store.browse(lambda tx: query.story(tx, request.path_params["id"]))

@@ -31,7 +31,7 @@ def rows(item: Item) -> list[Row]:
     changed = []
     for change in item.changes:
         spans, found = change.shown(), findings.pop(change.pointer, [])
-        before = [(op, text, False) for op, text in spans if op != "added"]
+        before: list[Piece] = [(op, text, False) for op, text in spans if op != "added"]
         after = _marked([span for span in spans if span[0] != "removed"], [finding["excerpt"] for finding in found])
         changed.append(Row(change.pointer, before, after, found))
     return changed + [Row(pointer, [], [], found) for pointer, found in findings.items()]
