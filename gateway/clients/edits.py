@@ -3,6 +3,8 @@
 import codecs
 import copy
 import json
+import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
@@ -21,6 +23,9 @@ from gateway.errors import GatepostError
 from gateway.text import escape_hidden
 
 _BETWEEN_VALUES = re2.compile(rb"(?s)//[^\n]*|/\*.*?\*/|,")
+_TOML_STRING_OR_COMMENT = re2.compile(
+    r'(?s)"""(?:\\.|[^\\])*?"{3,5}|"(?:\\.|[^"\\])*"|' r"'''.*?'{3,5}|'[^']*'|#[^\r\n]*"
+)
 
 
 class Edit(NamedTuple):
@@ -61,7 +66,8 @@ def _apply(entry: Any, edits: Sequence[Edit]) -> None:
         if action == "drop":
             del holder[key]
         elif action == "rename" and isinstance(holder, Table) and not isinstance(holder[key], Table):
-            holder.value._replace(key, value, holder.item(key))  # tomlkit has no public way to keep a key's place
+            item: Any = holder.item(str(key))
+            holder.value._replace(str(key), value, item)  # tomlkit has no public way to keep a key's place
         elif action == "rename":
             holder[value] = holder.pop(key)
         elif action == "prepend":
@@ -86,8 +92,17 @@ def _in_toml(data: bytes, changes: Mapping[Keys, Sequence[Edit]]) -> bytes:
                 trailing.append(body.pop())
             _apply(entry, [edit])
             _last_body(entry).extend(reversed(trailing))
-            text = document.as_string()
+            text = _with_comments_of(text, document.as_string())
     return text.replace("\n", newline).encode()
+
+
+def _with_comments_of(before: str, after: str) -> str:
+    """The comments of a dropped key or table stay, on lines of their own, where it stood."""
+    old, new = (
+        Counter(found for found in _TOML_STRING_OR_COMMENT.findall(text) if found[0] == "#") for text in (before, after)
+    )
+    at = os.path.commonprefix([before, after]).rfind("\n") + 1  # noqa: RUF071 (text, not paths)
+    return after[:at] + "".join(f"{comment}\n" for comment in (old - new).elements()) + after[at:]
 
 
 def _last_body(table: Any) -> list[Any]:

@@ -17,7 +17,7 @@ from gateway.policy import PRESETS
 
 def lasting_command() -> str:
     """An absolute path, since desktop apps start servers with a minimal PATH."""
-    folders = (Path(sys.argv[0]).parent, sysconfig.get_path("scripts"), *os.get_exec_path())
+    folders = (os.path.dirname(sys.argv[0]), sysconfig.get_path("scripts"), *os.get_exec_path())
     for folder in folders:
         found = shutil.which("gatepost", path=os.path.abspath(folder))
         if found and not _is_temporary(Path(found).resolve()):

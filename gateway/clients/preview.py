@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import reduce
 from operator import getitem
 from typing import Any
@@ -9,10 +10,13 @@ from typing import Any
 from gateway.clients.config import configured_servers
 from gateway.clients.files import SavedFile
 from gateway.clients.wrapping import HEADER_PREFIX, URL_KEYS, URL_VARIABLE, holds_no_secret
+from gateway.errors import GatepostError
 from gateway.protocol.codec import dumps
 from gateway.scan.secrets import is_reference, kind_named, mask
 
 _MASK = "[masked]"
+_HEADER_OPTIONS = ("--header", "--headers", "-H")
+_NAMES_A_VARIABLE = ("--header-env", "--bearer-env", "--url-env")
 
 
 def diff(file: SavedFile, after: bytes) -> Iterator[str]:
@@ -36,9 +40,32 @@ def _hidden(value: Any, key: str, parent: str) -> Any:
         return [_hidden(item, str(before), "args") for before, item in zip(["", *value], value, strict=False)]
     if not isinstance(value, str) or is_reference(value.removeprefix("Bearer ")):
         return value
-    if key in (*URL_KEYS, URL_VARIABLE) and not holds_no_secret(value):
-        scheme, slashes, rest = value.partition("://")
-        host = rest.partition("/")[0].partition("?")[0].rpartition("@")[2]
-        return f"{scheme}{slashes}{host}/{_MASK}"
+    if parent == "args" and key in _NAMES_A_VARIABLE:
+        return value
+    if parent != "args" and key in (*URL_KEYS, URL_VARIABLE):
+        return _hidden_url(value)
     is_header = parent in ("headers", "http_headers") or (parent == "env" and key.startswith(HEADER_PREFIX))
-    return _MASK if is_header or (parent == "args" and key.startswith("-") and kind_named(key)) else value
+    if is_header or (parent == "args" and key.startswith("-") and kind_named(key)):
+        return _MASK
+    if (parent == "args" and key in _HEADER_OPTIONS) or any(
+        f" {option}{gap}" in f" {value}" for option in _HEADER_OPTIONS for gap in " ="
+    ):
+        name, colon, rest = value.partition(":")
+        if colon and not is_reference(rest.strip().removeprefix("Bearer ")):
+            return f"{name}: {_MASK}"
+    return " ".join(map(_hidden_word, value.split(" ")))
+
+
+def _hidden_word(word: str) -> str:
+    starts = [word.lower().find(scheme) for scheme in ("http://", "https://", "ws://", "wss://")]
+    at = min((start for start in starts if start >= 0), default=None)
+    return word if at is None else word[:at] + _hidden_url(word[at:])
+
+
+def _hidden_url(url: str) -> str:
+    with suppress(GatepostError):  # such as a port that is a placeholder
+        if holds_no_secret(url):
+            return url
+    scheme, slashes, rest = url.partition("://")
+    host = rest.partition("/")[0].partition("?")[0].rpartition("@")[2].partition("#")[0].partition(";")[0]
+    return f"{scheme}{slashes}{host}/{_MASK}"

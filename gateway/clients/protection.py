@@ -1,7 +1,9 @@
 """What `protect` and `unprotect` would do to each file."""
 
 import asyncio
+import os
 import shlex
+import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -16,7 +18,7 @@ from gateway.clients.installation import is_tracked, wrapper_for
 from gateway.clients.launch import Launch
 from gateway.clients.locations import find_configs
 from gateway.clients.placeholders import fill
-from gateway.clients.wrapping import has_our_shape, holds_no_secret, pin, unwrap, wrap
+from gateway.clients.wrapping import has_our_shape, holds_no_secret, pin, refresh, unwrap, wrap, wrapper_path
 from gateway.errors import GatepostError
 from gateway.oauth import has_login
 from gateway.pins import ServerIdentity, identify
@@ -65,6 +67,7 @@ async def plan_protection(
     async def add(plan: Plan, server: Configured, tracked: bool) -> None:
         try:
             if (launch := Launch.of(server)).protected:
+                _refresh(plan, launch, home, tracked)
                 return
             identity = _free_identity(launch, taken)
             edits = wrap(launch, identity.name, wrapper_for(server, policy, home, tracked=tracked))
@@ -83,6 +86,21 @@ async def plan_protection(
         if plan.changes and is_tracked(plan.file.path):
             plan.notes.append("git tracks this file, so it says just `gatepost`. Keep that on the client's PATH.")
     return plans
+
+
+def _refresh(plan: Plan, launch: Launch, home: Path, tracked: bool) -> None:
+    """A wrapper's path dies when Gatepost is installed anew, and means nothing in someone else's clone."""
+    server, path = launch.configured, wrapper_path(launch)
+    if not (tracked or (path and not shutil.which(path))):
+        return
+    policy = dict(launch.options).get("--policy", "")
+    try:
+        wrapper = wrapper_for(server, policy if tracked and os.path.isabs(policy) else None, home, tracked=tracked)
+    except GatepostError as error:
+        plan.notes.append(f"{server.name} keeps its policy's full path: {error}")
+        wrapper = wrapper_for(server, None, home, tracked=tracked)
+    if edits := refresh(launch, wrapper, tracked=tracked):
+        plan.changes[server.keys] = edits
 
 
 async def _names_in_use(files: Sequence[SavedFile], limits: Limits, store: Store, home: Path) -> dict[str, set[str]]:

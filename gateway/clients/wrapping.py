@@ -1,8 +1,10 @@
 """The edits that put an entry behind `gatepost run`, and those that take it out again."""
 
 import os
+import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import PureWindowsPath
 from typing import Any
 
 import re2
@@ -22,6 +24,9 @@ HEADER_PREFIX = "MCP_HEADER_"
 _HOME = "GATEPOST_HOME"
 # The URL's key and the entry's type, so that no backup is needed to put them back.
 _WAS = "GATEPOST_WAS"
+# Present where the entry's GATEPOST_HOME is not the person's own.
+_ADDED = "GATEPOST_ADDED"
+_PLAIN_SEGMENT = re2.compile(r"(?:[a-z]{1,15}(?:[-_.][a-z]{1,15})*|v?\d{1,2}(?:\.\d{1,2}){0,2}(?:(?:alpha|beta)\d?)?)?")
 _CLIENT_CREDENTIALS = ("headersHelper", "http_headers_helper", "authProviderType", "oauth_resource")
 
 
@@ -78,7 +83,9 @@ class _Draft:
 
 
 def holds_no_secret(url: str) -> bool:
-    return not set(url) & set("$%?#@") and url_target(url) == url.rstrip("/")
+    if not url.isascii() or set(url) & set("$%?#@;") or url_target(url) != url.rstrip("/"):
+        return False
+    return all(_PLAIN_SEGMENT.fullmatch(segment) for segment in url.split("/")[3:])
 
 
 def wrap(launch: Launch, name: str, wrapper: Wrapper) -> list[Edit]:
@@ -90,13 +97,43 @@ def wrap(launch: Launch, name: str, wrapper: Wrapper) -> list[Edit]:
     draft.prepend("args", ["run", "--name", name, *wrapper.options, *target])
     if wrapper.home and _HOME not in member(draft.now, "env"):
         draft.put_in("env", _HOME, wrapper.home)
+        draft.put_in("env", _ADDED, _HOME)
     return draft.edits
+
+
+def wrapper_path(launch: Launch) -> str | None:
+    """The full path by which a protected entry names the `gatepost` command, if it does."""
+    draft = _Draft(launch.configured)
+    path = str(draft.now.get(draft.command_key))
+    is_ours = launch.protected and PureWindowsPath(path).stem.lower() == "gatepost"
+    return path if is_ours and os.path.isabs(path) and "$" not in path else None
+
+
+def refresh(launch: Launch, wrapper: Wrapper, *, tracked: bool) -> list[Edit]:
+    """Points a protected entry at `wrapper`."""
+    draft = _Draft(launch.configured)
+    if wrapper_path(launch):
+        draft.do("put", (draft.command_key,), wrapper.command)
+    if tracked:
+        _drop_added_home(draft)
+    if wrapper.options and wrapper.options[0] in draft.now["args"]:
+        draft.do("put", ("args", draft.now["args"].index(wrapper.options[0]) + 1), wrapper.options[1])
+    return draft.edits
+
+
+def _drop_added_home(draft: _Draft) -> None:
+    if draft.take("env", _ADDED):
+        draft.take("env", _HOME)
 
 
 def _words(command: str) -> list[str]:
     """Some clients take a whole command line as `command`."""
-    is_line = re2.match(r"[\w.-]+ ", command) and not os.path.exists(command)
-    return split_line(command) if is_line else [command]
+    if " " not in command or os.path.isfile(command):
+        return [command]
+    words = split_line(command)
+    # A bare name may be on the client's PATH only.
+    is_line = re2.match(r"[\w.-]+ ", command) or (words and shutil.which(words[0]))
+    return words if is_line else [command]
 
 
 def _from_remote(draft: _Draft, url: str) -> list[str]:
@@ -140,7 +177,7 @@ def has_our_shape(launch: Launch) -> bool:
 
 def unwrap(launch: Launch) -> list[Edit]:
     draft = _Draft(launch.configured)
-    draft.take("env", _HOME)
+    _drop_added_home(draft)
     if launch.url:
         _to_remote(draft, launch)
         return draft.edits

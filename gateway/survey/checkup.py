@@ -12,6 +12,7 @@ from typing import Any
 from gateway import sandbox
 from gateway.audit.verify import verify
 from gateway.clients import Launch, floating_version
+from gateway.clients.wrapping import wrapper_path
 from gateway.errors import GatepostError
 from gateway.pins import identify, review
 from gateway.protocol.codec import dumps
@@ -60,7 +61,8 @@ def examine_server(target: Target, client: str, tried: bool, waiting: Counter[st
         state.problems.append(Problem("protected", "The client talks to it directly.", f"gatepost protect {file}"))
     if missing := _missing_program(launch):
         state.reachable = False
-        state.problems.append(Problem("reachable", f"`{missing}` is not found.", "Install it, or give its full path."))
+        fix = f"gatepost protect {file}" if missing == wrapper_path(launch) else "Install it, or give its full path."
+        state.problems.append(Problem("reachable", f"`{missing}` is not found.", fix))
     elif tried:
         state.reachable, state.tools = not target.error, None if target.error else len(target.listing.get("tools", ()))
         if target.error:

@@ -223,3 +223,60 @@ def test_a_copy_in_a_cache_is_refused(tmp_path, monkeypatch):
     (tmp_path / "CACHEDIR.TAG").touch()
     with pytest.raises(GatepostError, match="uv tool install gatepost"):
         lasting_command()
+
+
+def test_a_state_folder_of_ones_own_stays(tmp_path, home):
+    servers = {"s": {"command": "srv", "env": {"GATEPOST_HOME": str(home)}}}
+    gatepost("protect", "--yes", path := save(tmp_path / "a.json", servers))
+    shutil.rmtree(home / "backups")
+    gatepost("unprotect", "--yes", path)
+    assert servers_in(path) == servers
+
+
+def test_a_key_in_the_path_stays_off_the_command_line(tmp_path):
+    ends = {"a": "a1b2c3d4e5f6/mcp", "b": "mcp;key=abc123", "c": "v1/mcp"}
+    path = save(tmp_path / "a.json", {name: {"url": f"http://127.0.0.1:1/{end}"} for name, end in ends.items()})
+    shown = gatepost("protect", "--yes", path).stdout
+    assert "a1b2c3" not in shown and "abc123" not in shown
+    assert [entry["args"][3] for entry in servers_in(path).values()] == ["--url-env", "--url-env", "--url"]
+
+
+def test_the_diff_masks_arguments_and_no_option(tmp_path):
+    args = ["--header", "X-Auth: Zq81hunterHdr", "https://h.test/mcp?key=Zq81hunterUrl", "--header=X-A: Zq81"]
+    servers = {"a": {"command": "srv", "args": args}, "b": {"url": f"{URL}?key=k", "headers": {"X-Key": "k"}}}
+    shown = gatepost("protect", "--dry-run", save(tmp_path / "a.json", servers)).stdout
+    assert "Zq81" not in shown and '"MCP_URL","--header-env",' in shown
+
+
+def test_comments_of_dropped_toml_keys_stay(tmp_path):
+    (path := tmp_path / "config.toml").write_text(
+        f'[mcp_servers.s]\nurl = "{URL}"\nbearer_token_env_var = "T" # one\n'
+        '[mcp_servers.s.env_http_headers] # two\n# three\nX-Team = "TEAM" # four\n# five\n[other]\n'
+    )
+    gatepost("protect", "--yes", path)
+    assert [path.read_text().count(f"# {word}") for word in ("one", "two", "three", "four", "five")] == [1] * 5
+
+
+def test_a_dead_wrapper_path_is_refreshed(tmp_path):
+    entry = {"command": str(tmp_path / "gone/gatepost"), "args": ["run", "--name", "s", "--", "srv"]}
+    (tmp_path / ".cursor").mkdir()
+    path = save(tmp_path / ".cursor/mcp.json", {"s": entry})
+    assert "gatepost protect" in gatepost("doctor", status=1).stdout
+    gatepost("protect", "--yes", path)
+    assert servers_in(path)["s"] == entry | {"command": GATEPOST}
+
+
+def test_a_newly_tracked_file_loses_its_paths(tmp_path):
+    (policy := tmp_path / "p.yaml").write_text("extends: strict\n")
+    gatepost("protect", "--yes", "--policy", policy, path := save(tmp_path / ".mcp.json", {"s": {"command": "srv"}}))
+    subprocess.run("git init -q && git add .mcp.json", shell=True, check=True)
+    gatepost("protect", "--yes", path)
+    args = ["run", "--name", "s", "--policy", "./p.yaml", "--", "srv"]
+    assert servers_in(path)["s"] == {"command": "gatepost", "args": args}
+
+
+def test_a_command_line_with_a_full_path_is_split(tmp_path):
+    (spaced := tmp_path / "my server").touch()
+    servers = {"a": {"command": f"{sys.executable} /x/s.py"}, "b": {"command": str(spaced)}}
+    gatepost("protect", "--yes", path := save(tmp_path / "a.json", servers))
+    assert [entry["args"][4:] for entry in servers_in(path).values()] == [[sys.executable, "/x/s.py"], [str(spaced)]]
