@@ -65,7 +65,7 @@ def _apply(entry: Any, edits: Sequence[Edit]) -> None:
         holder, key = _at(entry, keys[:-1]), keys[-1]
         if action == "drop":
             del holder[key]
-        elif action == "rename" and isinstance(holder, Table) and not isinstance(holder[key], Table):
+        elif action == "rename" and isinstance(holder, Table) and not isinstance(holder[str(key)], Table):
             item: Any = holder.item(str(key))
             holder.value._replace(str(key), value, item)  # tomlkit has no public way to keep a key's place
         elif action == "rename":
