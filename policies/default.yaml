@@ -32,6 +32,14 @@ guards:
 
 results:
   instructions: warn        # a result that instructs the model is delivered under a warning
+  # budget is unset: no result is cut
+
+search: false               # true: a tool that finds tools, in place of all definitions
+
+profiles:                   # views that a client can choose
+  read-only:
+    - {match: {effect: read}, action: show}
+    - {action: hide}
 
 notify:
   desktop: true             # under `gatepost run`

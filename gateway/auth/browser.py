@@ -45,7 +45,8 @@ def require_console_role(principal: Principal) -> None:
 
 
 def form_field(scope: Scope, name: str) -> str:
-    return dict(parse_qsl(scope["body"].decode("latin-1"))).get(name, "")
+    body: bytes = scope["body"]
+    return dict(parse_qsl(body.decode("latin-1"))).get(name, "")
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from gateway.text import shorten, visible
 from gateway.waiting import first, on_stop_signal
 
 
-def _person_at_terminal() -> Approver:
+def person_at_terminal() -> Approver:
     groups: frozenset[str] = frozenset()
     if sys.platform != "win32":
         import grp
@@ -67,7 +67,7 @@ async def _watch(queue: Queue, as_json: bool) -> None:
         require_terminal("approvals --watch", "Add --json to stream the calls without answering.")
     stopping = asyncio.Event()
     on_stop_signal(stopping.set)
-    watching = asyncio.ensure_future(stream(queue) if as_json else Inbox(queue, _person_at_terminal()).run())
+    watching = asyncio.ensure_future(stream(queue) if as_json else Inbox(queue, person_at_terminal()).run())
     await first(watching, stopping.wait())
     if watching.done():
         watching.result()
@@ -96,7 +96,7 @@ async def approve(state: State, request_id: str, grant: str | None) -> None:
 
 
 async def _decide(queue: Queue, request: Request, grant_for: float | None) -> None:
-    question, approver = request.question, _person_at_terminal()
+    question, approver = request.question, person_at_terminal()
     request.require_approvable(approver, grant_for)
     shown = question.text(request.id)
     if grant_for is not None:
@@ -121,6 +121,6 @@ async def deny(state: State, request_id: str, note: str) -> None:
       gatepost deny 3f9a1c2b7d4e --note "Keep that file."
     """
     request = await Queue(state.store, state.audit).answer(
-        request_id, _person_at_terminal(), yes=False, shown="", note=note
+        request_id, person_at_terminal(), yes=False, shown="", note=note
     )
     click.echo(f"Denied {visible(request.question.tool)} on {request.question.server}.")

@@ -7,7 +7,7 @@ import click
 
 from gateway.auth import Principal
 from gateway.auth.sessions import LINK_SECONDS
-from gateway.cli.approvals import _person_at_terminal
+from gateway.cli.approvals import person_at_terminal
 from gateway.cli.state import State, with_state
 from gateway.console.signin import is_console_page
 from gateway.diagnostics import to_stderr
@@ -40,7 +40,7 @@ async def console(state: State, port: int, no_browser: bool, target: str | None)
         )
     if target is not None and not is_console_page(target):
         raise GatepostError(f"{quoted(target)} is not a page of the console. Give a path such as /console/inbox.")
-    user = _person_at_terminal()
+    user = person_at_terminal()
     owner = Principal(user.name, frozenset(["admin"]), user.groups, f"os:{user.name}", {"os_user": user.name})
 
     async def invite(running: Running, *, wait: bool) -> None:

@@ -28,6 +28,8 @@ COMMANDS = {
     "grants": ("grants", "List and revoke timed grants."),
     "policy": ("policy", "Check a policy, replay the log against it, explain a decision."),
     "log": ("log", "Read, export and verify the audit log."),
+    "lint": ("lint", "Show what a server's tools cost, and how to make them easier to use."),
+    "stats": ("stats", "Show how tools are used, from the log."),
     "token": ("token", "Create, list and revoke tokens for the HTTP gateway."),
     "login": ("login", "Sign in to a remote server that uses OAuth."),
 }

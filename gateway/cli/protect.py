@@ -10,7 +10,7 @@ import click
 
 from gateway.cli.output import ask, require_terminal
 from gateway.cli.state import State, with_state
-from gateway.clients import SavedFile, configured_servers, floating_version
+from gateway.clients import Launch, SavedFile, configured_servers, floating_version
 from gateway.clients.backups import Backup, replace
 from gateway.clients.edits import rewritten
 from gateway.clients.installation import lasting_command
@@ -51,7 +51,11 @@ def protect(files: tuple[Path, ...], yes: bool, dry_run: bool, policy: str | Non
         with job.attempt():
             if plan.changes:
                 backup = Backup(state_folder(), plan.file.path)
-                original = without_gatepost(plan.file, backup, limits) if backup.original.exists() else plan.file.raw
+                original = (
+                    without_gatepost(plan.file, backup, limits)
+                    if backup.original.exists() or _mends_wrapper(plan)
+                    else plan.file.raw
+                )
                 job.propose(plan.file, rewritten(plan.file, plan.changes), (backup, original))
         for note in plan.notes:
             _say(f"{plan.file.path}: {note}", "yellow")
@@ -72,6 +76,11 @@ def unprotect(files: tuple[Path, ...], yes: bool, dry_run: bool) -> None:
         with job.attempt():
             job.propose(file, without_gatepost(file, Backup(state_folder(), file.path), limits), None)
     job.finish(yes=yes, dry_run=dry_run)
+
+
+def _mends_wrapper(plan: Plan) -> bool:
+    """A file whose wrapper is being repaired is no original."""
+    return any(Launch.of(one).protected for one in configured_servers(plan.file) or () if one.keys in plan.changes)
 
 
 @with_state

@@ -23,6 +23,7 @@ from gateway.relay.context import Services
 from gateway.relay.pool import Pool
 from gateway.relay.servers import ServerEntry, governed, make_server
 from gateway.relay.session import Caller, Session
+from gateway.relay.shaped import Shaped
 from gateway.sandbox import Sandbox
 from gateway.transport.stdio import StdioClient
 from gateway.waiting import first, on_stop_signal
@@ -38,6 +39,7 @@ _FINISHING_TIME = 3.0
     "--policy", default="default", show_default=True, help="A preset (default, strict, monitor) or a YAML file."
 )
 @click.option("--locked", type=click.Path(path_type=Path), help="Accept only the definitions in this lock file.")
+@click.option("--profile", help="Show only the tools of this profile of the policy, such as read-only.")
 @click.option("--url", help="A remote server, in place of a command.")
 @header_option
 @click.option("--url-env", metavar="VAR", help="Like --url, with the URL in this variable.")
@@ -49,6 +51,7 @@ def run(
     name: str | None,
     policy: str,
     locked: Path | None,
+    profile: str | None,
     url: str | None,
     headers: tuple[str, ...],
     url_env: str | None,
@@ -67,17 +70,23 @@ def run(
     """
     entry = partial(entry_with_variables, command, url, headers, url_env, header_env, bearer_env)
     with to_stderr():
-        run_async(_wrap(name, policy, locked, sandbox, entry))
+        run_async(_wrap(name, policy, profile, locked, sandbox, entry))
 
 
 async def _wrap(
-    name: str | None, policy_name: str, locked: Path | None, sandbox: Sandbox | None, entry: Callable[[], ServerEntry]
+    name: str | None,
+    policy_name: str,
+    profile: str | None,
+    locked: Path | None,
+    sandbox: Sandbox | None,
+    entry: Callable[[], ServerEntry],
 ) -> None:
     stopping = asyncio.Event()
     on_stop_signal(stopping.set)
     async with AsyncExitStack() as stack:
         try:
             policy, lock_file = load_policy(policy_name), read_lock_file(locked) if locked else None
+            policy.shaping.require_profile(profile)
             limits = policy.limits
             state = await stack.enter_async_context(open_state())
             server = await make_server(
@@ -100,7 +109,9 @@ async def _wrap(
             await _tell_client(error)
             raise
         client = StdioClient(limits.message_bytes, limits.nesting)
-        session = Session(pool, Caller(os_user(), f"user {os_user()}"), client, limits.open_requests)
+        session = Session(
+            Shaped(pool, services), Caller(os_user(), f"user {os_user()}"), client, limits.open_requests, profile
+        )
         await client.start(session.receive)
         gc.freeze()  # what was loaded stays, so later collections need not look at it
         await first(client.ended.wait(), stopping.wait())

@@ -25,7 +25,7 @@ from gateway.scan.secrets import mask
 
 _Scalar = str | int | float | bool
 _RUN_OPTIONS = (
-    *("name=", "policy=", "locked=", "url=", "header=", "url-env=", "header-env=", "bearer-env="),
+    *("name=", "policy=", "locked=", "profile=", "url=", "header=", "url-env=", "header-env=", "bearer-env="),
     *("sandbox", "sandbox-read=", "sandbox-write=", "sandbox-network", "sandbox-env="),
 )
 

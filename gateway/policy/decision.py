@@ -11,6 +11,7 @@ import msgspec
 from gateway.policy.facts import CallFacts, Decision, Rate
 from gateway.policy.matching import CompiledRule, Matcher, Names
 from gateway.policy.schema import PolicyFile, SandboxSettings
+from gateway.policy.shaping import Shaping
 
 RATE_PREFIX = "rate:"
 
@@ -73,6 +74,7 @@ class Policy:
         self.guards = settings.guards
         self.results = settings.results
         self.notify = settings.notify
+        self.shaping = Shaping(settings)
         self._servers = settings.servers
         self._rates = [
             (
@@ -99,7 +101,8 @@ class Policy:
         self._cached = lru_cache(_CACHED_PLANS)(self._plan)
         content = (
             # `notify` decides no call, and holds secrets.
-            msgspec.structs.replace(settings, extends=None, rules=(), servers=(), rates=(), notify=None),
+            msgspec.structs.replace(settings, extends=None, rules=(), servers=(), rates=(), notify=None, overrides=()),
+            [msgspec.structs.replace(override, at=None) for override in settings.overrides],
             [(entry.name, entry.refuse, entry.resolved_sandbox()) for entry in settings.servers],
             [(rate.match, rate.calls, rate.per) for rate in settings.rates],
             [rule.content for rule in self.rules],

@@ -25,12 +25,14 @@ def _describe(kind: Any, *, inherits: bool) -> Object:
         if is_struct(arguments[0]):
             return {"type": ["array", "null"], "items": item}
         return {"anyOf": [item, {"type": "array", "items": item}]}
+    if origin is dict:
+        return {"type": ["object", "null"], "additionalProperties": _describe(arguments[1], inherits=False)}
     if is_struct(kind):
         fields = [field for field in structs.fields(kind) if field.type is not Location]
         required = [field.name for field in fields if field.required and not inherits]
         return {
             "type": "object" if required else ["object", "null"],
-            "properties": {field.name: _describe(field.type, inherits=inherits) for field in fields},
+            "properties": {field.encode_name: _describe(field.type, inherits=inherits) for field in fields},
             "required": required,
             "additionalProperties": False,
         }

@@ -47,6 +47,8 @@ def _extend(parent: PolicyFile, document: Document) -> PolicyFile:
         rules=(),
         servers=(),
         rates=(),
+        visibility=(),
+        overrides=(),
         guards=structs.replace(parent.guards, off=()),
         scanner=structs.replace(parent.scanner, mute=()),
     )
@@ -56,6 +58,9 @@ def _extend(parent: PolicyFile, document: Document) -> PolicyFile:
         rules=child.rules + parent.rules,
         servers=child.servers + parent.servers,
         rates=child.rates + parent.rates,
+        visibility=child.visibility + parent.visibility,
+        overrides=child.overrides + parent.overrides,
+        profiles=parent.profiles | child.profiles,
         guards=structs.replace(child.guards, off=child.guards.off + parent.guards.off),
         scanner=structs.replace(child.scanner, mute=child.scanner.mute + parent.scanner.mute),
     )

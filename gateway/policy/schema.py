@@ -187,6 +187,33 @@ class GuardSettings(Struct, frozen=True):
 
 class ResultSettings(Struct, frozen=True):
     instructions: Literal["warn", "withhold"]
+    budget: Count | None = None  # Characters.
+
+
+class Visibility(Struct, frozen=True):
+    action: Literal["show", "hide"]
+    match: Match | None = None
+
+
+class Annotations(Struct, frozen=True, rename="camel"):
+    title: str | None = None
+    read_only_hint: bool | None = None
+    destructive_hint: bool | None = None
+    idempotent_hint: bool | None = None
+    open_world_hint: bool | None = None
+
+
+class Override(Struct, frozen=True):
+    at: Location
+    server: Name
+    tool: Name
+    name: Name | None = None
+    description: str | None = None
+    annotations: Annotations | None = None
+
+    def __post_init__(self) -> None:
+        if self.name and self.name.startswith("gatepost_"):
+            raise ValueError("names that start with gatepost_ are the gateway's own. Choose another.")
 
 
 class SandboxSettings(Struct, frozen=True):
@@ -287,7 +314,11 @@ class PolicyFile(Struct, frozen=True):
     results: ResultSettings
     limits: Limits
     notify: NotifySettings
+    search: bool
+    profiles: dict[str, tuple[Visibility, ...]]
     extends: Name | None = None
+    visibility: tuple[Visibility, ...] = ()
+    overrides: tuple[Override, ...] = ()
     rules: tuple[Rule, ...] = ()
     servers: tuple[ServerEntry, ...] = ()
     rates: tuple[RateEntry, ...] = ()

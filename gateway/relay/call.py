@@ -31,6 +31,7 @@ class Call:
     arguments: Object
     effect: CallEffect
     id: str = field(default_factory=lambda: os.urandom(6).hex())
+    by_old_name: bool = False
     entry: Entry | None = None
     # The upstream process whose listing `entry` is from.
     generation: int | None = None
@@ -47,7 +48,20 @@ class Call:
         tool, arguments = params.get("name"), params.get("arguments")
         if not isinstance(tool, str) or not (arguments is None or isinstance(arguments, dict)):
             raise ProtocolError(INVALID_PARAMS, "a call needs a tool's `name`, and its `arguments` as an object")
-        return cls(exchange, server, policy, tool, arguments or {}, UNLISTED)
+        real = policy.shaping.real_name(server.name, tool)
+        if real and real != tool:
+            exchange.rewrite({**params, "name": real})
+        return cls(exchange, server, policy, real or tool, arguments or {}, UNLISTED, by_old_name=real is None)
+
+    def take(self, entry: Entry | None) -> None:
+        """Go by this definition. An operator's annotations, like a server's, can only make it more dangerous."""
+        self.entry, self.effect = entry, entry.effect.of_call(self.arguments) if entry else UNLISTED
+        override = self.policy.shaping.override(self.server.name, self.tool)
+        given = override.annotations if override else None
+        if self.effect.effect == "read" and given and (given.destructive_hint or given.read_only_hint is False):
+            self.effect = CallEffect(
+                "destructive" if given.destructive_hint else "write", "the policy's annotations say so", True
+            )
 
     @property
     def is_tool(self) -> bool:

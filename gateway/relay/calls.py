@@ -15,7 +15,7 @@ from gateway.protocol.revisions import member
 from gateway.provenance.mentions import mentions
 from gateway.relay import results
 from gateway.relay.bridge.upstream import Upstream
-from gateway.relay.call import UNLISTED, Call
+from gateway.relay.call import Call
 from gateway.relay.catalog import Catalog
 from gateway.relay.checks import judge
 from gateway.relay.context import Server, Services
@@ -63,7 +63,7 @@ class Calls:
 
     async def _first_decision(self, call: Call) -> Decision:
         await self._describe(call)
-        if call.entry:
+        if call.entry and not call.exchange.via:
             call.exchange.outlet.check_mirrored(call.entry.admission.definition, call.arguments)
         decision = judge(call)
         # A return with the gateway's own state was counted when it first came.
@@ -89,8 +89,8 @@ class Calls:
                 if call.policy.enforce:
                     raise
             else:
-                call.entry, call.generation = listing.entries.get(call.tool), listing.generation
-                call.effect = call.entry.effect.of_call(call.arguments) if call.entry else UNLISTED
+                call.take(listing.entries.get(call.tool))
+                call.generation = listing.generation
         call.subject = Subject(
             arguments=call.arguments,
             definition=call.entry.admission.definition if call.entry else None,

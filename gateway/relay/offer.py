@@ -8,9 +8,9 @@ from gateway.protocol.messages import INVALID_PARAMS, REFUSED, ProtocolError
 from gateway.protocol.revisions import Client, member
 from gateway.relay import results
 from gateway.relay.bridge.upstream import Upstream
-from gateway.relay.catalog import Catalog, ListAs, ListingRefused, definitions_of
+from gateway.relay.catalog import Catalog, ListAs, Listing, ListingRefused, definitions_of
 from gateway.relay.context import Server, Services
-from gateway.relay.session import Exchange
+from gateway.relay.session import Exchange, Session
 
 
 class Offer:
@@ -79,14 +79,31 @@ class Offer:
         page = listing.pages.get(cursor)
         response = page.response if page else await self._upstream.request(exchange.message, exchange)
         result = member(response, "result")
-        if not result or not self._services.policy.enforce:
+        if not result:
             return response
+        enforce = self._services.policy.enforce
         offered = zip(definitions_of(listing.pages), listing.admissions, strict=True)
-        served = {dumps(definition): item.definition for definition, item in offered if not item.withheld}
+        served = {
+            dumps(own): item.definition if enforce else own for own, item in offered if not (enforce and item.withheld)
+        }
         listed = result[key] if isinstance(result.get(key), list) else []
         shown = [served[text] for text in map(dumps, listed) if text in served]
+        if kind == "tool":
+            shown = self._shaped(shown, listing, exchange.session)
         withholding = bool(self.withheld())
-        return {**response, "result": _uncached({**result, key: shown + (status if withholding else [])}, withholding)}
+        is_filtered = withholding or shown != listed
+        return {**response, "result": _uncached({**result, key: shown + (status if withholding else [])}, is_filtered)}
+
+    def _shaped(self, tools: list[Object], listing: Listing, session: Session) -> list[Object]:
+        shaping, server, caller = self._services.policy.shaping, self._server.name, session.caller
+        if shaping.hides_some(session.profile):
+            effects = [listing.entries[tool["name"]].effect.effect for tool in tools]
+            tools = [
+                tool
+                for tool, effect in zip(tools, effects, strict=True)
+                if shaping.shows(session.profile, server, tool["name"], effect, caller.name, caller.groups)
+            ]
+        return [shown for tool in tools if (shown := shaping.rewritten(server, tool))]
 
     async def require_prompt(self, client: Client, name: object) -> None:
         if not self._services.policy.enforce:

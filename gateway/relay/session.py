@@ -51,6 +51,7 @@ class Exchange:
         "released",
         "session",
         "task",
+        "via",
     )
 
     def __init__(self, session: "Session", message: Object, outlet: Outlet) -> None:
@@ -62,6 +63,8 @@ class Exchange:
         self.params: Object = message.get("params") or {}
         self.client = session.client
         self.answered = False
+        # In search mode, the gateway's tool through which the real one is called.
+        self.via = ""
         self.cancellation: Object = {}
         # Once set, a held call returns "waiting", and its request stays open for the same call made again.
         self.released = asyncio.Event()
@@ -81,7 +84,10 @@ class Exchange:
 
 
 class Session:
-    def __init__(self, handler: Handler, caller: Caller, outlet: Outlet, max_open: int) -> None:
+    def __init__(
+        self, handler: Handler, caller: Caller, outlet: Outlet, max_open: int, profile: str | None = None
+    ) -> None:
+        self.profile = profile
         self.caller = caller
         self.outlet = outlet
         self.client = Client()

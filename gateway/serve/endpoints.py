@@ -8,6 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gateway.auth import Principal
+from gateway.errors import GatepostError
 from gateway.protocol import messages
 from gateway.protocol.codec import Object, dumps
 from gateway.protocol.messages import INVALID_REQUEST, OVER_LIMIT, BadMessage, ProtocolError
@@ -31,6 +32,10 @@ class _Request:
     handler: Handler
     principal: Principal
     headers: dict[str, str]
+
+    def query(self, name: str) -> str | None:
+        text = self.scope["query_string"]
+        return parse_qs(text.decode("latin-1")).get(name, [None])[0] if text else None
 
     @property
     def takes_events(self) -> bool:
@@ -125,7 +130,7 @@ class Endpoints:
             return
         stream = mirrored.MirroredStream(events=request.takes_events)
         stream.headers, stream.open_ended = request.headers, message["method"] == "subscriptions/listen"
-        session = Session(request.handler, caller_of(request.principal), stream, max_open=1)
+        session = Session(request.handler, caller_of(request.principal), stream, 1, self._profile(request))
         session.receive(message)
         try:
             await self._write(request, stream, session, _describe_stateless)
@@ -156,9 +161,16 @@ class Endpoints:
             if is_handshake and "result" not in (stream.response or {}):
                 self._connected.end(opened)
 
+    def _profile(self, request: _Request) -> str | None:
+        try:
+            self._services.policy.shaping.require_profile(profile := request.query("profile"))
+        except GatepostError as error:
+            raise Refusal(400, str(error)) from error
+        return profile
+
     def _open(self, request: _Request) -> HttpSession:
         limit = self._services.policy.limits.open_requests
-        return self._connected.open(request.server, request.principal, request.handler, limit)
+        return self._connected.open(request.server, request.principal, request.handler, limit, self._profile(request))
 
     def _find(self, request: _Request) -> HttpSession:
         found = self._connected.find(request.headers.get("mcp-session-id"), request.server, request.principal)
@@ -197,7 +209,7 @@ class Endpoints:
             self._connected.end(opened)
 
     async def _post_2024(self, request: _Request, value: Any) -> None:
-        session_id = parse_qs(request.scope["query_string"].decode("latin-1")).get("session_id", [""])[0]
+        session_id = request.query("session_id") or ""
         self._connected.find(session_id, request.server, request.principal).session.receive(value)
         await send_body(request.send, 202, b"")
 

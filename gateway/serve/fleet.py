@@ -15,6 +15,7 @@ from gateway.relay.merged import Merged
 from gateway.relay.pool import Pool
 from gateway.relay.servers import ServerEntry, make_server
 from gateway.relay.session import Exchange, Handler, Session
+from gateway.relay.shaped import Shaped
 from gateway.text import shorten
 from gateway.waiting import Tasks
 
@@ -53,6 +54,7 @@ class Fleet:
         self._home = home
         self._folder = folder
         self._entries: dict[str, ServerEntry] = {}
+        self._handlers: dict[str | None, Handler] = {}
         self._retired: list[Pool] = []
         self._tasks = Tasks()
 
@@ -89,9 +91,11 @@ class Fleet:
         return changed
 
     def handler(self, name: str | None) -> Handler | None:
-        if name is None:
-            return self.merged
-        return _ByName(self.pools, name) if name in self.pools else None
+        if name is not None and name not in self.pools:
+            return None
+        if name not in self._handlers:
+            self._handlers[name] = Shaped(self.merged if name is None else _ByName(self.pools, name), self._services)
+        return self._handlers[name]
 
     def health(self) -> dict[str, str]:
         def describe(pool: Pool) -> str:

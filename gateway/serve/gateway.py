@@ -119,7 +119,7 @@ class Gateway:
             self._load_failure = str(error)
             return
         self._load_failure = None
-        old, new = self.setup.config, setup.config
+        old, new, is_new_policy = self.setup.config, setup.config, setup.policy.digest != self.setup.policy.digest
         if (old.host, old.port, old.tls) != (new.host, new.port, new.tls):
             log.warning("host, port and tls take effect at the next start")
         if setup.files != self.setup.files:
@@ -129,8 +129,11 @@ class Gateway:
         self._door.max_body = setup.policy.limits.message_bytes
         with suppress(StoreError):  # so that relays judge their listings under the new policy, and tell their clients
             await self._services.store.write(lambda tx: announce(tx, "pins"))
-        if changed:
-            sessions = [one.session for one in self._connected.sessions.values() if one.server in (None, *changed)]
+        if changed or is_new_policy:
+            affected = [
+                one for one in self._connected.sessions.values() if is_new_policy or one.server in (None, *changed)
+            ]
+            sessions = [one.session for one in affected]
             self._fleet.merged.servers_changed(sessions)
         log.info("reloaded the config and policy")
 

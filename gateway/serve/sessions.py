@@ -53,13 +53,15 @@ class Connected:
         self._per_principal: Counter[str] = Counter()
         self._closing = Tasks()
 
-    def open(self, server: str | None, principal: Principal, handler: Handler, max_open: int) -> HttpSession:
+    def open(
+        self, server: str | None, principal: Principal, handler: Handler, max_open: int, profile: str | None
+    ) -> HttpSession:
         if self._per_principal[principal.key] >= self.config.max_sessions_per_principal:
             raise Refusal(429, "you have too many sessions (max_sessions_per_principal). End some, or wait.")
         if len(self.sessions) >= self.config.max_sessions:
             raise Refusal(503, "the gateway has too many sessions (max_sessions). Try again later.")
         listeners = Listeners()
-        session = Session(handler, caller_of(principal), listeners, max_open)
+        session = Session(handler, caller_of(principal), listeners, max_open, profile)
         opened = HttpSession(secrets.token_urlsafe(24), server, principal, session, listeners)
         self.sessions[opened.id] = opened
         self._per_principal[principal.key] += 1

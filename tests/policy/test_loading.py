@@ -158,7 +158,7 @@ def test_the_manual_has_a_valid_example_and_every_default(load):
     keys = set()
     for field in msgspec.structs.fields(PolicyFile):
         keys |= {f"{field.name}.{key}" for key in getattr(field.type, "__struct_fields__", ())} or {field.name}
-    assert set(rows) == keys - {"extends", "rules", "rates", "servers"}
+    assert set(rows) == keys - {"extends", "rules", "rates", "servers", "visibility", "profiles", "overrides"}
     for key, value in rows.items():
         if value != "unset":
             text = key.replace(".", ":\n  ") + ": " + value.strip("`")

@@ -8,6 +8,7 @@ from gateway.policy import Decision
 from gateway.relay.call import Call
 from gateway.relay.checks.argument_case import argument_case
 from gateway.relay.checks.guards import argument_guards, steered
+from gateway.relay.checks.offered import offered
 from gateway.relay.checks.pinned import pinned
 from gateway.relay.checks.rules import rules
 
@@ -15,6 +16,7 @@ Check = Callable[[Call], Iterable[Decision]]
 
 CHECKS: tuple[Check, ...] = (
     pinned,
+    offered,
     argument_case,
     argument_guards,
     steered,

@@ -1,0 +1,1 @@
+"""The tool surface: its cost, its design, its use, and finding tools in it."""
