@@ -13,18 +13,39 @@ import click
 from rich.console import Console
 from rich.progress import Progress
 
-from gateway.cli.output import ask
+from gateway.cli.output import ask, json_option, print_json
 from gateway.cli.state import run_async
-from gateway.cli.targets import entry_from_flags
+from gateway.cli.targets import entry_from_flags, header_option
 from gateway.diagnostics import log, to_stderr
 from gateway.errors import GatepostError
 from gateway.policy import Limits
+from gateway.settings import parse_duration
+from gateway.survey.as_json import render_json
+from gateway.survey.as_sarif import render_sarif
+from gateway.survey.report import ServerReport
 from gateway.survey.targets import Target, from_entry, from_file
 from gateway.survey.visits import visit_all
 from gateway.text import visible
 from gateway.waiting import on_stop_signal
 
 _MANY_FILES = 200
+_TARGET_OPTIONS = (
+    click.argument(
+        "files", metavar="[FILE]... [-- COMMAND...]", nargs=-1, type=click.Path(path_type=Path, readable=False)
+    ),
+    click.option("--url", "urls", multiple=True, help="A remote server. May be repeated."),
+    header_option,
+    click.option("--each", is_flag=True, help="Judge each server alone, not as installed with the others."),
+    click.option("--format", "form", type=click.Choice(("text", "json", "sarif"), case_sensitive=False)),
+    json_option,
+    click.option("--yes", "-y", is_flag=True, help="Start the servers in config files without asking."),
+    click.option(
+        "--policy", default="default", help="A preset or a YAML file, for its limits and muted scanner rules."
+    ),
+    click.option(
+        "--timeout", default="60s", show_default=True, type=parse_duration, metavar="TIME", help="Per server."
+    ),
+)
 
 
 class TargetsCommand(click.Command):
@@ -35,6 +56,28 @@ class TargetsCommand(click.Command):
         rest = super().parse_args(ctx, args[:split])
         ctx.params["command"] = tuple(args[split + 1 :])
         return rest
+
+
+def target_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_TARGET_OPTIONS):
+        command = option(command)
+    return command
+
+
+def chosen_format(form: str | None, as_json: bool) -> str:
+    if as_json and form not in (None, "json"):
+        raise GatepostError(f"--json and --format {form} contradict each other. Give one.")
+    return "json" if as_json else form or "text"
+
+
+def print_reports(reports: Sequence[ServerReport], form: str, as_text: Callable[[Sequence[ServerReport]], str]) -> None:
+    if form == "text":
+        click.echo(as_text(reports))
+        return
+    print_json(render_json(reports) if form == "json" else render_sarif(reports))
+    for report in reports:
+        if report.target.error:
+            say(f"gatepost: {report.target.name}: {report.target.error}")
 
 
 def gather(

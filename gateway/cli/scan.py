@@ -5,14 +5,8 @@ from pathlib import Path
 
 import click
 
-from gateway.cli.gathering import TargetsCommand, gather, progress, say
-from gateway.cli.output import json_option, print_json
-from gateway.cli.targets import header_option
-from gateway.errors import GatepostError
+from gateway.cli.gathering import TargetsCommand, chosen_format, gather, print_reports, progress, target_options
 from gateway.policy import load_policy
-from gateway.settings import parse_duration
-from gateway.survey.as_json import render_json
-from gateway.survey.as_sarif import render_sarif
 from gateway.survey.as_text import render_text
 from gateway.survey.report import definitions, exit_status, judge
 
@@ -20,15 +14,7 @@ _MANY_DEFINITIONS = 500
 
 
 @click.command(cls=TargetsCommand)
-@click.argument("files", metavar="[FILE]... [-- COMMAND...]", nargs=-1, type=click.Path(path_type=Path, readable=False))
-@click.option("--url", "urls", multiple=True, help="A remote server. May be repeated.")
-@header_option
-@click.option("--each", is_flag=True, help="Judge each server alone, not as installed with the others.")
-@click.option("--format", "form", type=click.Choice(("text", "json", "sarif"), case_sensitive=False))
-@json_option
-@click.option("--yes", "-y", is_flag=True, help="Start the servers in config files without asking.")
-@click.option("--policy", default="default", help="A preset or a YAML file, for its muted rules and its limits.")
-@click.option("--timeout", default="60s", show_default=True, type=parse_duration, metavar="TIME", help="Per server.")
+@target_options
 def scan(
     files: tuple[Path, ...],
     urls: tuple[str, ...],
@@ -51,21 +37,11 @@ def scan(
       gatepost scan --each --format sarif listings/*.json
       gatepost scan -- npx -y @modelcontextprotocol/server-memory
     """
-    if as_json and form not in (None, "json"):
-        raise GatepostError(f"--json and --format {form} contradict each other. Give one.")
+    form = chosen_format(form, as_json)
     loaded = load_policy(policy)
     targets = gather(files, urls, headers, command, loaded.limits, yes=yes, timeout=timeout)
     total = sum(1 for target in targets for _ in definitions(target))
     with progress("Scanning", total, shown=total >= _MANY_DEFINITIONS) as done:
         reports = judge(targets, each=each, mutes=loaded.scanner.mutes, done=done)
-    if as_json or form == "json":
-        print_json(render_json(reports))
-    elif form == "sarif":
-        print_json(render_sarif(reports))
-    else:
-        click.echo(render_text(reports))
-    if as_json or form in ("json", "sarif"):
-        for target in targets:
-            if target.error:
-                say(f"gatepost: {target.name}: {target.error}")
+    print_reports(reports, form, render_text)
     sys.exit(exit_status(reports))

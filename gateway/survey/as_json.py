@@ -5,11 +5,16 @@ from collections.abc import Sequence
 import msgspec
 
 from gateway.protocol.codec import Object
+from gateway.scan import Finding
 from gateway.survey.report import ServerReport
 
 
 def render_json(reports: Sequence[ServerReport]) -> Object:
     return {"servers": [_server(report) for report in reports]}
+
+
+def _finding(finding: Finding) -> Object:
+    return {key: value for key, value in msgspec.structs.asdict(finding).items() if value or key != "owasp"}
 
 
 def _server(report: ServerReport) -> Object:
@@ -20,7 +25,7 @@ def _server(report: ServerReport) -> Object:
         **({"error": target.error} if target.error else {}),
         "tokens": report.tokens,
         "findings": [
-            {**msgspec.structs.asdict(finding), "pointer": item.pointer_in_listing(finding)}
+            {**_finding(finding), "pointer": item.pointer_in_listing(finding)}
             for item in report.items
             if not item.is_tool
             for finding in item.findings
@@ -31,7 +36,7 @@ def _server(report: ServerReport) -> Object:
                 "verdict": tool.verdict,
                 "effect": tool.effect,
                 "tokens": tool.tokens,
-                "findings": [msgspec.structs.asdict(finding) for finding in tool.findings],
+                "findings": [_finding(finding) for finding in tool.findings],
             }
             for tool in report.tools
         ],

@@ -39,11 +39,12 @@ def render_sarif(reports: Sequence[ServerReport]) -> Object:
                 digest = hashlib.sha256(dumps(place)).hexdigest()[:32]
                 seen[digest] += 1
                 subject = shorten(f"{target.name}, {item.label}", 200)
+                found = f' Found: "{finding.excerpt}"' if finding.excerpt else ""
                 results.append(
                     {
                         "ruleId": finding.rule,
                         "level": _LEVELS[finding.severity],
-                        "message": _message(f'{subject}: {finding.message} Found: "{finding.excerpt}"'),
+                        "message": _message(f"{subject}: {finding.message}{found}"),
                         "locations": [_location(target, uri, item.keys, item.pointer_in_listing(finding))],
                         "partialFingerprints": {"gatepost/v1": f"{digest}:{seen[digest]}"},
                     }
@@ -55,10 +56,16 @@ def render_sarif(reports: Sequence[ServerReport]) -> Object:
 
 
 def _rule(finding: Finding) -> Object:
-    return {
+    named = {
         "id": finding.rule,
         "name": finding.rule.title().replace("-", ""),
         "shortDescription": {"text": finding.rule.replace("-", " ").capitalize()},
+    }
+    if not finding.owasp:  # advice on design, whose message is about one tool
+        explained = {"text": f"Gatepost's docs/lint.md explains `{finding.rule}`."}
+        return {**named, "fullDescription": explained, "help": explained, "properties": {"tags": ["maintainability"]}}
+    return {
+        **named,
         "fullDescription": _message(finding.message),
         "help": {"text": f"Read the definition. Gatepost's docs/scanner.md explains `{finding.rule}` and muting it."},
         "properties": {"tags": ["security", f"external/owasp-mcp/{finding.owasp}"], "owasp": finding.owasp},

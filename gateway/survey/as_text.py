@@ -33,7 +33,19 @@ def render_text(reports: Sequence[ServerReport]) -> str:
     )
 
 
-def _server(report: ServerReport) -> Iterator[str]:
+def render_advice(reports: Sequence[ServerReport]) -> str:
+    """Every tool, the costliest first."""
+    lines = [line for report in reports for line in _server(report, by_cost=True)]
+    found = Counter(finding.severity for report in reports for item in report.items for finding in item.findings)
+    summary = (
+        f"Total: {_count(sum(len(report.tools) for report in reports), 'tool')},"
+        f" about {_count(sum(report.tokens for report in reports), 'token')};"
+        f" {_count(found['warn'], 'warning')}, {_count(found['note'], 'note')}."
+    )
+    return "\n".join([*lines, "", click.style(summary, bold=True)])
+
+
+def _server(report: ServerReport, *, by_cost: bool = False) -> Iterator[str]:
     target = report.target
     heading = click.style(_plain(target.name), bold=True) + (f" ({visible(str(target.path))})" if target.path else "")
     if report.items or not target.error:
@@ -42,8 +54,8 @@ def _server(report: ServerReport) -> Iterator[str]:
     yield heading + ("" if flagged or target.error else ", nothing found")
     if target.error:
         yield f"  {_tag('error')} {visible(target.error)}"
-    for item in flagged:
-        yield f"  {_plain(item.label)}"
+    for item in sorted(report.items, key=lambda item: (item.is_tool, -item.tokens)) if by_cost else flagged:
+        yield f"  {_plain(item.label)}" + (f": {_count(item.tokens, 'token')}" if by_cost and item.is_tool else "")
         for finding in item.findings:
             where = f" at {_plain(finding.pointer)}" if finding.pointer else ""
             yield f"    {_tag(finding.severity)} {finding.rule}{where}: {visible(finding.message)}"

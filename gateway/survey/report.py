@@ -1,6 +1,5 @@
 """The scanner's judgement of the targets."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ from gateway.clients import Keys
 from gateway.effect import Effect, ToolEffect
 from gateway.protocol.codec import Object, dumps
 from gateway.scan import Evidence, Finding, Kind, Neighbours, Verdict, conclude, examine, verdict
+from gateway.surface.tokens import estimate_tokens
 from gateway.survey.targets import LISTS, Target
 
 Mutes = Callable[[str, str, str], bool]
@@ -28,7 +28,7 @@ class Item:
     """One definition. Its findings point into it."""
 
     keys: Keys
-    """Where it is in the listing: ("tools", 3) or ("instructions",)."""
+    """Where it is in the listing: ("tools", 3), ("tools",) for all of them, or ("instructions",)."""
     name: str
     tokens: int
     effect: Effect | None
@@ -36,7 +36,7 @@ class Item:
 
     @property
     def is_tool(self) -> bool:
-        return self.keys[0] == "tools"
+        return self.keys[0] == "tools" and len(self.keys) > 1
 
     @property
     def verdict(self) -> Verdict:
@@ -64,12 +64,6 @@ class ServerReport:
     @property
     def tokens(self) -> int:
         return sum(tool.tokens for tool in self.tools)
-
-
-def estimate_tokens(text: str) -> int:
-    """Four characters of English to a token, or one and a half of Chinese."""
-    wide = 0 if text.isascii() else sum(character >= "\u2e80" for character in text)
-    return math.ceil((len(text) - wide) / 4 + wide / 1.5)
 
 
 def definitions(target: Target) -> Iterator[tuple[Keys, Any]]:
