@@ -4,13 +4,15 @@ import sqlite3
 import weakref
 
 from gateway.surface.search.definition import Definition, name_in, properties_of, spellings, text_of
+from gateway.surface.search.ranking import Ranking
 from gateway.surface.search.terms import Terms
 
 _SUMMARY_LENGTH = 160
 _TEXT_LENGTH = 600
 _QUERY_LENGTH = 1000
-_QUERY_TERMS = 64
-_SEARCH = "SELECT rowid FROM tools WHERE tools MATCH ? ORDER BY bm25(tools, 3, 1, 0.3), rowid LIMIT ?"
+_QUERY_TERMS = 100
+_CANDIDATES = 50
+_SEARCH = "SELECT rowid FROM tools WHERE tools MATCH ? ORDER BY bm25(tools, 5, 2, 0.5), rowid LIMIT ?"
 
 
 def _fields(definition: Definition) -> tuple[str, str, str]:
@@ -42,20 +44,23 @@ class ToolIndex:
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
         weakref.finalize(self, self._database.close)
         terms = Terms()
+        indexed = [list(map(terms.of, _fields(tool))) for tool in definitions]
+        self._ranking = Ranking(indexed)
         with self._database:
             self._database.execute(
                 "CREATE VIRTUAL TABLE tools USING fts5(name, summary, details, content='', tokenize='ascii')"
             )
             self._database.executemany(
                 "INSERT INTO tools (rowid, name, summary, details) VALUES (?, ?, ?, ?)",
-                ((position, *map(terms.of, _fields(tool))) for position, tool in enumerate(definitions)),
+                ((position, *fields) for position, fields in enumerate(indexed)),
             )
 
     def find(self, query: str, limit: int = 5) -> list[Definition]:
         """The best matches, best first. A tool whose name is the query comes before all others."""
         positions = list(self._named.get(name_in(query), ()))
-        terms = list(dict.fromkeys(Terms().of(query[:_QUERY_LENGTH]).split()))[:_QUERY_TERMS]
+        terms = Terms().of(query[:_QUERY_LENGTH]).split()[:_QUERY_TERMS]
         if terms:
-            expression = " OR ".join(f'"{term}"' for term in terms)
-            positions += (position for (position,) in self._database.execute(_SEARCH, (expression, limit)))
+            expression = " OR ".join(f'"{term}"' for term in dict.fromkeys(terms))
+            rows = self._database.execute(_SEARCH, (expression, max(limit, _CANDIDATES)))
+            positions += self._ranking.order([position for (position,) in rows], terms)
         return [self._definitions[position] for position in dict.fromkeys(positions)][:limit]

@@ -6,10 +6,12 @@ from functools import cache
 from importlib.resources import files
 from itertools import groupby
 
+GROUP_MARK = "§"
+
 _STOP_TEXT = """a an the of to in on at by for from with and or but is are was were be been am it its this that these
 those i me my we us our you your he she his her they them their do does did can could would should will please want need
 as so if then than there here what which how have has had s t m d ll ve just some any into about tool mcp args use using
-let via not no very too also"""
+let via not no very too also called named up out soon again anything something whether when"""
 _STOP_WORDS = frozenset(_STOP_TEXT.split())
 _LONGEST_CJK_WORD = 4
 _CJK_PARTICLES = frozenset("的了我把吗呢吧请这那")
@@ -36,7 +38,7 @@ def _synonym_groups() -> dict[str, list[str]]:
     for number, line in enumerate(table.splitlines()):
         if not line.startswith("#"):
             for word in dict.fromkeys(map(stem, line.split())):
-                groups.setdefault(word, []).append(f"§{number}")
+                groups.setdefault(word, []).append(f"{GROUP_MARK}{number}")
     return groups
 
 
@@ -71,13 +73,14 @@ def _cjk_terms(run: str) -> Iterator[str]:
     covered = 0
     for at in range(len(run)):
         pair = run[at : at + 2]
-        if (len(pair) == 2 or len(run) == 1) and _CJK_PARTICLES.isdisjoint(pair):
+        ends = range(min(at + _LONGEST_CJK_WORD, len(run)), max(at, covered), -1)
+        word = next((run[at:end] for end in ends if run[at:end] in groups), "")
+        if word != pair and (len(pair) == 2 or len(run) == 1) and _CJK_PARTICLES.isdisjoint(pair):
             yield pair
-        for end in range(min(at + _LONGEST_CJK_WORD, len(run)), max(at, covered), -1):
-            if run[at:end] in groups:
-                yield from groups[run[at:end]]
-                covered = end
-                break
+        if word:
+            yield word
+            yield from groups[word]
+            covered = at + len(word)
 
 
 class Terms(dict[str, str]):
@@ -95,5 +98,5 @@ class Terms(dict[str, str]):
         return self[piece]
 
     def of(self, text: str) -> str:
-        """Terms between spaces. They hold no quotes or ASCII punctuation."""
+        """Terms between spaces, each word followed by its groups. They hold no quotes or ASCII punctuation."""
         return " ".join(map(self.__getitem__, text.replace("_", " ").split()))
