@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from msgspec import structs
 
+from gateway.effect import Effect
 from gateway.errors import GatepostError
 from gateway.policy.matching import Matcher, Names
 from gateway.policy.schema import Override, PolicyFile, Visibility
@@ -56,6 +57,13 @@ class Shaping:
 
     def override(self, server: str, tool: str) -> Override | None:
         return self._overrides.get((server, tool))
+
+    def effect(self, server: str, tool: str, own: Effect) -> Effect:
+        """An operator's annotations, like a server's, can only make a tool more dangerous."""
+        given = override.annotations if (override := self.override(server, tool)) else None
+        if given and given.destructive_hint:
+            return "destructive"
+        return "write" if own == "read" and given and given.read_only_hint is False else own
 
     def real_name(self, server: str, shown_name: str) -> str | None:
         """None for the old name of a renamed tool."""

@@ -29,7 +29,9 @@ _MOST_PIECES_A_CALLER = 2_000
 
 
 def _text_of(block: Any) -> str | None:
-    text = member(block, "resource").get("text", block.get("text")) if isinstance(block, dict) else None
+    if isinstance((resource := member(block, "resource")).get("text"), str):
+        return f"[Resource {resource.get('uri')} {resource.get('mimeType', '')}]\n{resource['text']}"
+    text = block.get("text") if isinstance(block, dict) else None
     return text if isinstance(text, str) else None
 
 
@@ -58,8 +60,10 @@ async def cut(services: Services, exchange: Exchange, response: Object, budget: 
     structured = dumps(result["structuredContent"]).decode() if "structuredContent" in result else ""
     if max(len(text), len(structured)) <= budget:
         return response
-    if structured and not _repeats(result["structuredContent"], text):
+    if structured and not _repeats(result["structuredContent"], text, blocks):
         text = f"{text}\n{structured}" if text else structured
+    if len(text) <= budget and blocks and _repeats(result["structuredContent"], text, blocks):
+        return {**response, "result": without(result, "structuredContent")}
     result_id, owner, now = secrets.token_hex(8), _owner(services, exchange), time.time()
     warning = str(member(member(result, "_meta"), WARNING).get("message", ""))
 
@@ -91,9 +95,9 @@ async def cut(services: Services, exchange: Exchange, response: Object, budget: 
     }
 
 
-def _repeats(structured: Any, text: str) -> bool:
-    """Whether the text says all that the structured content does, as most servers have it."""
-    if isinstance(structured, dict) and list(structured.values()) == [text]:
+def _repeats(structured: Any, text: str, blocks: list[Any]) -> bool:
+    """Whether the content says all that the structured content does, as most servers have it."""
+    if isinstance(structured, dict) and list(structured.values()) in ([text], [blocks]):
         return True
     try:
         return bool(loads(text) == structured)
@@ -104,15 +108,17 @@ def _repeats(structured: Any, text: str) -> bool:
 async def more(services: Services, exchange: Exchange, budget: int) -> Object:
     arguments = member(exchange.params, "arguments")
     result_id, offset = str(arguments.get("id")), arguments.get("offset")
+    if type(offset) is not int:
+        return results.text(exchange, "`offset` must be an integer, as the notice at the cut gives it.", isError=True)
     rows = []
-    if type(offset) is int and 0 <= offset < 2**40 and result_id.isascii() and result_id.isalnum():
+    if 0 <= offset < 2**40 and result_id.isascii() and result_id.isalnum():
         query = (
             "SELECT total, warning, body FROM cut_results"
             " WHERE id = ? AND owner = ? AND expires > ? AND piece BETWEEN ? AND ? ORDER BY piece"
         )
         values = (result_id, _owner(services, exchange), time.time(), offset // _PIECE, (offset + budget) // _PIECE)
         rows = await services.store.read(lambda tx: tx.execute(query, values).fetchall())
-    if not rows or type(offset) is not int or offset >= rows[0][0]:
+    if not rows or offset >= rows[0][0]:
         return results.text(
             exchange, "No cut result of yours has this id and offset; it may have expired.", isError=True
         )

@@ -54,14 +54,14 @@ class Call:
         return cls(exchange, server, policy, real or tool, arguments or {}, UNLISTED, by_old_name=real is None)
 
     def take(self, entry: Entry | None) -> None:
-        """Go by this definition. An operator's annotations, like a server's, can only make it more dangerous."""
-        self.entry, self.effect = entry, entry.effect.of_call(self.arguments) if entry else UNLISTED
-        override = self.policy.shaping.override(self.server.name, self.tool)
-        given = override.annotations if override else None
-        if self.effect.effect == "read" and given and (given.destructive_hint or given.read_only_hint is False):
-            self.effect = CallEffect(
-                "destructive" if given.destructive_hint else "write", "the policy's annotations say so", True
-            )
+        own = entry.effect.of_call(self.arguments) if entry else UNLISTED
+        effect = self.policy.shaping.effect(self.server.name, self.tool, own.effect)
+        self.entry = entry
+        self.effect = (
+            own
+            if effect == own.effect
+            else CallEffect(effect, "the policy's annotations say so", own.effect == "read" or own.grantable)
+        )
 
     @property
     def is_tool(self) -> bool:

@@ -18,6 +18,7 @@ from gateway.relay.bridge.upstream import Upstream
 from gateway.relay.call import Call
 from gateway.relay.catalog import Catalog
 from gateway.relay.checks import judge
+from gateway.relay.checks.offered import offered
 from gateway.relay.context import Server, Services
 from gateway.relay.gate import Gate
 from gateway.relay.screen import Screen, Withheld
@@ -44,6 +45,9 @@ class Calls:
         call = Call.of(exchange, self._server, self._services.policy)
         try:
             decision = await self._first_decision(call)
+            if not call.policy.enforce and (unoffered := next(offered(call), None)):
+                # Shaping is the operator's own choice, and clients trust `gatepost_read`, so it holds under `monitor`.
+                return await self._deny(call, unoffered)
             if decision.action == "deny" and call.policy.enforce:
                 return await self._deny(call, decision)
             if (decision.action == "confirm" and call.policy.enforce) or _returns_our_state(exchange):

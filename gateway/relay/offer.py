@@ -97,7 +97,9 @@ class Offer:
     def _shaped(self, tools: list[Object], listing: Listing, session: Session) -> list[Object]:
         shaping, server, caller = self._services.policy.shaping, self._server.name, session.caller
         if shaping.hides_some(session.profile):
-            effects = [listing.entries[tool["name"]].effect.effect for tool in tools]
+            effects = [
+                shaping.effect(server, tool["name"], listing.entries[tool["name"]].effect.effect) for tool in tools
+            ]
             tools = [
                 tool
                 for tool, effect in zip(tools, effects, strict=True)

@@ -17,6 +17,19 @@ def test_hidden_tool_is_neither_listed_nor_callable(server, wrap):
     assert not server.calls()
 
 
+def test_reading_tool_reaches_no_write_even_under_monitor(server, wrap):
+    client = wrap(server, policy="extends: monitor\nsearch: true")
+    assert decision_of(client.call("gatepost_read", {"tool": "write_file"}))["rule"] == "not-a-read"
+
+
+def test_image_that_structured_content_repeats_is_not_cut(server, wrap):
+    blocks = [{"type": "image", "data": "QUJD" * 500, "mimeType": "image/png"}]
+    server.change(canned={"content": blocks, "structuredContent": {"content": blocks}})
+    assert wrap(server, policy="results: {budget: 100}").call("read_note", {"do": "canned"})["result"] == {
+        "content": blocks
+    }
+
+
 def test_read_only_profile_goes_by_each_calls_effect(server, wrap):
     server.change(tools=[READ, WRITE, SQL])
     client = wrap(server, "--profile", "read-only", policy="rules: [{action: allow}]")
