@@ -13,6 +13,8 @@ those i me my we us our you your he she his her they them their do does did can 
 as so if then than there here what which how have has had s t m d ll ve just some any into about tool mcp args use using
 let via not no very too also called named up out soon again anything something whether when"""
 _STOP_WORDS = frozenset(_STOP_TEXT.split())
+# Words that begin alike, such as "scrape" and "scraper", form a group too.
+_FAMILY_LENGTH = 5
 _LONGEST_CJK_WORD = 4
 _CJK_PARTICLES = frozenset("的了我把吗呢吧请这那")
 
@@ -66,6 +68,8 @@ def _word_terms(run: str) -> Iterator[str]:
             root = stem(word)
             yield root
             yield from _synonym_groups().get(root, ())
+            if len(root) >= _FAMILY_LENGTH:
+                yield GROUP_MARK + root[:_FAMILY_LENGTH]
 
 
 def _cjk_terms(run: str) -> Iterator[str]:
