@@ -1,6 +1,8 @@
-"""How long the console's pages take on a large log: `python -m benchmarks.console [RECORDS]`."""
+"""How long the console's pages and `gatepost stats` take on a large log: `python -m benchmarks.console [RECORDS]`."""
 
 import asyncio
+import os
+import subprocess
 import sys
 import tempfile
 import time
@@ -24,6 +26,7 @@ PAGES = (
     "log/5000",
     "log/chart",
     "log/chart",
+    "stats",
 )
 
 
@@ -32,13 +35,20 @@ def calls(start, count):
         names = (f"server{number % 10}", f"tool{number % 37}", "caller", f"{number:012x}")
         details = {"effect": "read", "arguments": {"path": f"/srv/{number}.md"}, "pin": "0" * 64, "policy": "0" * 64}
         yield Event("call", "allow", *names, details)
-        yield Event("outcome", "ok", *names, {"ms": 1.5, "bytes": 300})
+        measured = {"ms": number * 7919 % 50_000 / 100, "bytes": number * 104_729 % 20_000}
+        yield Event("outcome", "ok" if number % 21 else "error", *names, measured)
 
 
 async def measure(store, home, records):
     audit = AuditLog(store, home)
     for start in range(0, records // 2, 5000):
         await store.write(lambda tx, start=start: audit.append(tx, *calls(start, 5000)))
+    for _ in range(3):
+        started = time.perf_counter()
+        command = [Path(sys.executable).with_name("gatepost"), "stats"]
+        env = {**os.environ, "GATEPOST_HOME": str(home)}
+        await asyncio.to_thread(subprocess.check_output, command, env=env)
+        print(f"{time.perf_counter() - started:7.2f} s   gatepost stats", flush=True)
     router = Router(console_routes(store, audit, Queue(store, audit), home, dict))
     auditor = Principal("auditor", frozenset(["auditor"]), frozenset(), "auditor", {})
     transport = httpx2.ASGITransport(lambda scope, *streams: router({**scope, "principal": auditor}, *streams))

@@ -1,9 +1,10 @@
 """Finding records. Each function takes a transaction, and is meant for `store.browse`."""
 
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from gateway.audit.blocks import SEARCHED, term_start
@@ -173,3 +174,11 @@ def _ranges(tx: Transaction, exclusions: list[tuple[str, Any]], after: int, befo
                 ranges.append((after, last - BLOCK + 1))
             after = last
     return [*ranges, (after, before)]
+
+
+def scan(tx: Transaction, wanted: Filter, columns: str) -> Iterator[Any]:
+    """Only the SQL expressions `columns` of every match, oldest first."""
+    matches, exclusions = _conditions(wanted)
+    sql = f"SELECT {columns} {_from(matches)} ORDER BY seq"
+    ranges = _ranges(tx, exclusions, 0, END)
+    return chain.from_iterable(tx.execute(sql, (*bounds, *matches.values())) for bounds in ranges)

@@ -8,13 +8,17 @@ from gateway.errors import GatepostError
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
+def is_age(text: str) -> bool:
+    text = text.strip()
+    return text[-1:].lower() in _SECONDS and text[:-1].strip().replace(".", "", 1).isdecimal()
+
+
 def parse_time(text: str) -> float:
     """Seconds since 1970, from ISO 8601 (local time unless it has an offset) or an age such as `2h`."""
     text = text.strip()
-    count, unit = text[:-1].strip(), text[-1:].lower()
     try:
-        if unit in _SECONDS and count.replace(".", "", 1).isdecimal():
-            return time.time() - float(count) * _SECONDS[unit]
+        if is_age(text):
+            return time.time() - float(text[:-1]) * _SECONDS[text[-1].lower()]
         return datetime.fromisoformat(text.upper()).timestamp()
     except (ValueError, OverflowError, OSError):
         raise GatepostError(

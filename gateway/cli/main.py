@@ -30,6 +30,7 @@ COMMANDS = {
     "log": ("log", "Read, export and verify the audit log."),
     "lint": ("lint", "Show what a server's tools cost, and how to make them easier to use."),
     "stats": ("stats", "Show how tools are used, from the log."),
+    "stats": ("stats", "Show which tools are used, which fail, and which only cost tokens."),
     "token": ("token", "Create, list and revoke tokens for the HTTP gateway."),
     "login": ("login", "Sign in to a remote server that uses OAuth."),
 }

@@ -18,6 +18,7 @@ from gateway.console.overview import DecisionChart, Verification
 from gateway.console.render import SECTIONS, page, sections_for
 from gateway.console.reviews import Reviews
 from gateway.console.servers import Servers
+from gateway.console.stats import Stats
 from gateway.errors import GatepostError
 from gateway.store import Store, StoreError
 
@@ -43,6 +44,7 @@ def console_routes(
         ("POST", "reviews/{id}/reject"): reviews.reject,
         ("GET", "servers"): servers.listing,
         ("GET", "servers/detail"): servers.one,
+        ("GET", "stats"): Stats(store).listing,
         ("GET", "log"): log.listing,
         ("GET", "log/export"): log.export,
         ("GET", "log/chart"): DecisionChart(store).fragment,

@@ -37,6 +37,7 @@ SECTIONS = (
     Section("inbox", "Inbox", "approver"),
     Section("reviews", "Reviews", "approver"),
     Section("servers", "Servers", "auditor"),
+    Section("stats", "Stats", "auditor"),
     Section("log", "Log", "auditor"),
 )
 

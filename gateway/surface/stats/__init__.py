@@ -1,0 +1,1 @@
+"""How the tools are used, from the log and the pins."""
