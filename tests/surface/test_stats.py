@@ -56,7 +56,7 @@ def test_periods_compare_and_name_a_changed_definition(store, home, monkeypatch)
 
 
 def test_the_suggestion_hides_only_unused_tools(server, wrap, tmp_path):
-    names = ["get_a", "GET_A", "get_*", "get_b", "no", 'x"]}: #']
+    names = ["get_a", "GET_A", "get_*", "get_b", "no", 'x": #', "a[b]", " c", "d" * 300]
     server.change(tools=[tool(name, "Reads a note.", annotations={"readOnlyHint": True}) for name in names])
     client = wrap(server)
     client.tools()
@@ -66,7 +66,7 @@ def test_the_suggestion_hides_only_unused_tools(server, wrap, tmp_path):
     result = CliRunner().invoke(main, ["stats", "--suggest"])
     assert "The log is short" in result.stderr
     assert "get_*" in result.stderr
-    rule = {"match": {"server": "notes", "tool": ["get_b", "no", 'x"]}: #']}, "action": "hide"}
+    rule = {"match": {"server": "notes", "tool": ["get_b", "no", 'x": #']}, "action": "hide"}
     assert yaml.safe_load(result.stdout) == {"extends": "default", "visibility": [rule]}
     (policy := tmp_path / "lean.yaml").write_text(result.stdout)
     assert CliRunner().invoke(main, ["policy", "check", str(policy)]).exit_code == 0

@@ -3,8 +3,8 @@
 import json
 import unicodedata
 
-from gateway.audit.record import LABEL_LIMIT
 from gateway.errors import GatepostError
+from gateway.policy.schema import _name, _plain_glob
 from gateway.surface.stats.report import Report
 
 _ENOUGH_CALLS, _ENOUGH_DAYS = 100, 6
@@ -36,7 +36,11 @@ def suggest(report: Report) -> tuple[str, list[str]]:
 
 def _exact(name: str) -> bool:
     """Globs have no escapes, and a name that the log spelled out or cut is not the real one."""
-    return 0 < len(name) < LABEL_LIMIT and not any(mark in name for mark in ("*", "?", "<U+"))
+    try:
+        _plain_glob(_name(name))
+    except ValueError:
+        return False
+    return not any(mark in name for mark in ("*", "?", "<U+"))
 
 
 def _fold(name: str) -> str:
