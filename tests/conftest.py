@@ -1,17 +1,48 @@
 import os
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
 from gateway.store import open_store
+from tests.support.postgres import Postgres
 from tests.support.wire import Client, ScriptedServer
 
 # Set here, and not in a fixture, so that it also holds for fixtures of a wider scope.
 os.environ["GATEPOST_DESKTOP"] = "off"
 
 
+# These never open a store, so a second run would tell nothing.
+WITHOUT_STORE = ("scan", "effect", "guards", "protocol", "transport", "sandbox", "test_install.py", "test_commands.py")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Run on a PostgreSQL server that the tests start.")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--postgres"):
+        tests = Path(__file__).parent
+        skipped = [
+            item
+            for item in items
+            if item.get_closest_marker("sqlite_only") or item.path.relative_to(tests).parts[0] in WITHOUT_STORE
+        ]
+        config.hook.pytest_deselected(items=skipped)
+        items[:] = [item for item in items if item not in skipped]
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with closing(Postgres("fsync=off", "max_connections=300")) as running:
+        yield running
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(request, tmp_path_factory, monkeypatch):
+    monkeypatch.delenv("GATEPOST_STORE", raising=False)
+    if request.config.getoption("--postgres"):
+        monkeypatch.setenv("GATEPOST_STORE", request.getfixturevalue("postgres").new_store())
     folder = tmp_path_factory.mktemp("state")
     monkeypatch.setenv("GATEPOST_HOME", str(folder))
     return folder

@@ -31,6 +31,8 @@ COMMANDS = {
     "lint": ("lint", "Show what a server's tools cost, and how to make them easier to use."),
     "stats": ("stats", "Show how tools are used, from the log."),
     "stats": ("stats", "Show which tools are used, which fail, and which only cost tokens."),
+    "store": ("store", "Back up, restore, or move the store to PostgreSQL."),
+    "keys": ("keys", "Create, show and rotate the keys."),
     "token": ("token", "Create, list and revoke tokens for the HTTP gateway."),
     "login": ("login", "Sign in to a remote server that uses OAuth."),
 }

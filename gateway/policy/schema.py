@@ -32,7 +32,7 @@ EFFECTS = ("read", "write", "destructive")
 _LONGEST_NAME = 256
 
 
-def _name(text: str) -> str:
+def plain_name(text: str) -> str:
     if not text.strip():
         raise ValueError("the value is empty. Give one, or remove the key.")
     if len(text) > _LONGEST_NAME:
@@ -42,7 +42,7 @@ def _name(text: str) -> str:
     return text
 
 
-def _plain_glob(text: str) -> str:
+def plain_glob(text: str) -> str:
     # Taken literally, "delete_*, drop_*" would make a deny rule that never matches.
     if foreign := next((character for character in text if character in "[]{}|,^$\\“”‘’"), None):
         raise ValueError(
@@ -88,9 +88,9 @@ def _all_match(*globs_and_names: tuple[str, str]) -> bool:
     return all(compiled(glob).matches(encode_name(name)) for glob, name in globs_and_names)
 
 
-Name = Annotated[str, _name]
-NameGlob = Annotated[str, _name, _plain_glob]
-EffectGlob = Annotated[str, _name, _effect_glob]
+Name = Annotated[str, plain_name]
+NameGlob = Annotated[str, plain_name, plain_glob]
+EffectGlob = Annotated[str, plain_name, _effect_glob]
 
 
 class Match(Struct, frozen=True):
@@ -170,7 +170,7 @@ class ScannerSettings(Struct, frozen=True):
 
 
 class GuardOff(Struct, frozen=True):
-    guard: Annotated[str, _name, _guard_glob]
+    guard: Annotated[str, plain_name, _guard_glob]
     server: NameGlob = "*"
     tool: NameGlob = "*"
 

@@ -37,7 +37,7 @@ def test_roles_hold_and_nobody_approves_their_own_call(gateway):
     admin = gateway.sign_in(token)
     approver, auditor = (gateway.sign_in(new_token(role, "--role", role)) for role in ("approver", "auditor"))
     deciding = ["inbox", "inbox/pulse", f"inbox/{held['id']}", "reviews"]
-    reading = ["servers", "servers/detail?name=notes", "log", "log/1", "log/export", "log/chart"]
+    reading = ["stats", "servers", "servers/detail?name=notes", "log", "log/1", "log/export", "log/chart"]
     for http, allowed in ((admin, deciding + reading), (approver, deciding), (auditor, reading)):
         for path in deciding + reading:
             assert http.get(path).status_code == (200 if path in allowed else 403), path

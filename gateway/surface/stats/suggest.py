@@ -4,7 +4,7 @@ import json
 import unicodedata
 
 from gateway.errors import GatepostError
-from gateway.policy.schema import _name, _plain_glob
+from gateway.policy.schema import plain_glob, plain_name
 from gateway.surface.stats.report import Report
 
 _ENOUGH_CALLS, _ENOUGH_DAYS = 100, 6
@@ -37,7 +37,7 @@ def suggest(report: Report) -> tuple[str, list[str]]:
 def _exact(name: str) -> bool:
     """Globs have no escapes, and a name that the log spelled out or cut is not the real one."""
     try:
-        _plain_glob(_name(name))
+        plain_glob(plain_name(name))
     except ValueError:
         return False
     return not any(mark in name for mark in ("*", "?", "<U+"))

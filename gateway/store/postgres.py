@@ -1,0 +1,180 @@
+"""The PostgreSQL driver. Work runs on threads, so a slow database delays only those who wait for it."""
+
+import asyncio
+import itertools
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.types.numeric import NumericLoader
+
+from gateway.store.base import Rows, Store, StoreError, T, Transaction
+from gateway.store.schema import MIGRATIONS, statements
+
+PATIENCE = 5
+_DEADLINE = 2 * PATIENCE
+_ROWS_A_FETCH = 5_000
+_CONNECTION_DEFAULTS = {
+    "application_name": "gatepost",
+    "connect_timeout": PATIENCE,
+    "tcp_user_timeout": _DEADLINE * 1000,
+    "keepalives_idle": _DEADLINE,
+}
+# The last setting frees the lock of a replica that froze while holding it.
+_WRITING = (
+    f"BEGIN; SET LOCAL lock_timeout = '{PATIENCE}s'; SET LOCAL idle_in_transaction_session_timeout = '{_DEADLINE}s';"
+    " SELECT pg_advisory_xact_lock(hashtext('gatepost ' || current_schema()))"
+)
+_BROWSING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+
+
+@lru_cache(maxsize=512)
+def _dialect(sql: str) -> bytes:
+    """SQLite's LIKE ignores case."""
+    return sql.replace("%", "%%").replace("?", "%s").replace(" LIKE ", " ILIKE ").encode()
+
+
+class _Number(NumericLoader):
+    """`sum` of integers is a decimal here, and an integer in SQLite."""
+
+    def load(self, data: Any) -> Any:
+        number = super().load(data)
+        return int(number) if number == number.to_integral_value() else float(number)
+
+
+class _Statements:
+    def __init__(self, connection: psycopg.Connection[Any]) -> None:
+        self.connection = connection
+
+    def execute(self, sql: str, parameters: Sequence[Any] = (), /) -> Rows:
+        return self.connection.execute(_dialect(sql), parameters)
+
+
+class _Snapshot(_Statements):
+    def execute(self, sql: str, parameters: Sequence[Any] = (), /) -> Rows:
+        return _LazyRows(self.connection, _dialect(sql), parameters)
+
+
+class _LazyRows:
+    """Iterating goes through a cursor on the server, so that a million rows take constant memory."""
+
+    rowcount = -1
+    _names = itertools.count()
+
+    def __init__(self, connection: psycopg.Connection[Any], sql: bytes, parameters: Sequence[Any]) -> None:
+        self._connection = connection
+        self._query = (sql, parameters)
+
+    def fetchone(self) -> Any:
+        return self._connection.execute(*self._query).fetchone()
+
+    def fetchall(self) -> list[Any]:
+        return self._connection.execute(*self._query).fetchall()
+
+    def __iter__(self) -> Iterator[Any]:
+        with self._connection.cursor(f"rows{next(self._names)}") as cursor:
+            cursor.execute(*self._query)
+            while rows := cursor.fetchmany(_ROWS_A_FETCH):
+                yield from rows
+
+
+class PostgresStore(Store):
+    def __init__(self, url: str) -> None:
+        try:
+            given = conninfo_to_dict(url)
+        except psycopg.Error:  # its text may quote the password
+            raise StoreError(
+                "GATEPOST_STORE is no valid URL. Write postgresql://USER:PASSWORD@HOST/DATABASE."
+            ) from None
+        self._options: dict[str, Any] = _CONNECTION_DEFAULTS | given
+        self._name = f"{given.get('dbname', '')} on {given.get('host', 'this machine')}"
+        self._connections: dict[int, psycopg.Connection[Any]] = {}
+        self._writer = ThreadPoolExecutor(1, "store-write")
+        self._readers = ThreadPoolExecutor(2, "store-read")
+        self._browsers = ThreadPoolExecutor(4, "store-browse")
+        if self._readers.submit(self._attempt, None, _version).result() != len(MIGRATIONS):
+            self._writer.submit(self._attempt, _WRITING, self._migrate).result()
+
+    def _migrate(self, tx: Transaction) -> None:
+        if (version := _version(tx)) > len(MIGRATIONS):
+            raise StoreError(f"The store {self._name} was written by a newer Gatepost. Upgrade this one.")
+        for file in MIGRATIONS[version:]:
+            for statement in statements(file):
+                # SQLite's integers have 64 bits, and its text sorts by bytes.
+                tx.execute(statement.replace(" INTEGER", " BIGINT").replace(" TEXT", ' TEXT COLLATE "C"'))
+        tx.execute("CREATE TABLE IF NOT EXISTS schema_version (version BIGINT NOT NULL)")
+        tx.execute("DELETE FROM schema_version")
+        tx.execute("INSERT INTO schema_version (version) VALUES (?)", (len(MIGRATIONS),))
+
+    async def read(self, work: Callable[[Transaction], T]) -> T:
+        return await self._run(self._readers, None, work, _DEADLINE)
+
+    async def browse(self, work: Callable[[Transaction], T]) -> T:
+        return await self._run(self._browsers, _BROWSING, work, None)
+
+    async def write(self, work: Callable[[Transaction], T], *, durable: bool = False) -> T:
+        """Always durable: the database can crash while this process lives and forwards the call."""
+        return await self._run(self._writer, _WRITING, work, _DEADLINE)
+
+    async def _run(
+        self, threads: ThreadPoolExecutor, begin: str | None, work: Callable[[Transaction], T], seconds: float | None
+    ) -> T:
+        try:
+            async with asyncio.timeout(seconds):
+                return await asyncio.get_running_loop().run_in_executor(threads, self._attempt, begin, work)
+        except TimeoutError:
+            raise StoreError(f"The store {self._name} did not answer within {seconds} s. Check the database.") from None
+
+    def _attempt(self, begin: str | None, work: Callable[[Transaction], T]) -> T:
+        """A kept connection may have died in a restart. Until the commit is sent, starting over is safe."""
+        kept = self._connections.get(threading.get_ident())
+        may_retry = kept is not None and not kept.closed
+        while True:
+            connection = None
+            try:
+                connection = kept if kept and may_retry else self._connect()
+                try:
+                    if begin:
+                        connection.execute(begin.encode())
+                    result = work((_Snapshot if begin == _BROWSING else _Statements)(connection))
+                except BaseException:
+                    if begin and not connection.closed:
+                        connection.rollback()
+                    raise
+                if begin:
+                    may_retry = False
+                    connection.commit()
+                return result
+            except psycopg.Error as error:
+                if not (may_retry and connection and connection.closed):
+                    raise self._explain(error) from error
+                may_retry = False
+
+    def _connect(self) -> psycopg.Connection[Any]:
+        connection = self._connections[threading.get_ident()] = psycopg.connect(autocommit=True, **self._options)
+        connection.adapters.register_loader("numeric", _Number)
+        return connection
+
+    def _explain(self, error: psycopg.Error) -> StoreError:
+        if isinstance(error, psycopg.errors.LockNotAvailable):
+            return StoreError(f"The store {self._name} is locked by another program. Try again.")
+        if isinstance(error, psycopg.errors.DiskFull):
+            return StoreError(f"The store {self._name} cannot grow: its disk is full. Free some space.")
+        cause = str(error).partition("\n")[0]
+        return StoreError(f"The store {self._name} failed: {cause}. Check the database and GATEPOST_STORE.")
+
+    def close(self) -> None:
+        for threads in (self._writer, self._readers, self._browsers):
+            threads.shutdown(cancel_futures=True)
+        for connection in self._connections.values():
+            connection.close()
+
+
+def _version(tx: Transaction) -> int:
+    if tx.execute("SELECT to_regclass('schema_version')").fetchone()[0] is None:
+        return 0
+    return int(tx.execute("SELECT version FROM schema_version").fetchone()[0])
