@@ -1,4 +1,4 @@
-"""The state folder, and the key files in it."""
+"""The state folder, and the key files."""
 
 import os
 import tempfile
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from gateway.errors import GatepostError
 
+KEYS_VARIABLE = "GATEPOST_KEYS"
 _KEY_BYTES = 32
 
 
@@ -45,9 +46,20 @@ def create_once(path: Path, fill: Callable[[Path], object]) -> None:
         os.unlink(name)
 
 
-def secret(path: Path) -> bytes:
-    """The random key in this file, which is made on first use."""
-    return read_key(path, create=lambda: os.urandom(_KEY_BYTES))
+def keys_folder(home: Path) -> Path:
+    """`GATEPOST_KEYS`, which may be read-only, or else the state folder."""
+    configured = os.environ.get(KEYS_VARIABLE, "").strip()
+    return Path(configured).expanduser().absolute() if configured else home
+
+
+def secret(home: Path, name: str) -> bytes:
+    """The random key of this name. Only in the state folder is it made on first use: elsewhere a mount is missing."""
+    folder = keys_folder(home)
+    return read_key(folder / name, create=new_key if folder == home else None)
+
+
+def new_key() -> bytes:
+    return os.urandom(_KEY_BYTES)
 
 
 def read_key(path: Path, create: Callable[[], bytes] | None = None) -> bytes:
@@ -55,6 +67,10 @@ def read_key(path: Path, create: Callable[[], bytes] | None = None) -> bytes:
         if create:
             create_once(path, lambda new: new.write_text(create().hex() + "\n", encoding="utf-8"))
         key = bytes.fromhex(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError as error:
+        raise GatepostError(
+            f"The key file {path} is missing. Check {KEYS_VARIABLE}, or make new keys with `gatepost keys create`."
+        ) from error
     except OSError as error:
         raise GatepostError(
             f"Cannot use the key file {path}: {error.strerror}. Check its permissions and its disk's free space."

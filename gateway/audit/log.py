@@ -15,16 +15,19 @@ import msgspec
 from gateway.audit.batching import Batcher
 from gateway.audit.blocks import index_block
 from gateway.audit.checkpoint import Checkpoint
-from gateway.audit.keys import DIGEST_KEY, SigningKey
+from gateway.audit.fingerprints import claim, is_shared, key_faults, remember_signer, require_keys
+from gateway.audit.keys import ALL_KEYS, DIGEST_KEY, SIGNING_KEY, SigningKey
 from gateway.audit.record import BLOCK, CHECKPOINT, COLUMNS, GENESIS, VERSION, Record, label, needs_checkpoint
+from gateway.errors import GatepostError
 from gateway.home import secret
 from gateway.protocol.codec import dumps
 from gateway.store import Store, Transaction
 
 CLOSE_PATIENCE = 0.5
+KEY_REREAD_SECONDS = 1.0
 
-_HEAD = "SELECT seq, time, hash, kind FROM events ORDER BY seq DESC LIMIT 1"
-_EMPTY = (0, 0.0, GENESIS, CHECKPOINT)
+_HEAD = "SELECT seq, time, hash, kind, key_id FROM events ORDER BY seq DESC LIMIT 1"
+_EMPTY = (0, 0.0, GENESIS, CHECKPOINT, "")
 _INSERT = f"INSERT INTO events ({COLUMNS}) VALUES ({', '.join('?' * len(Record.__struct_fields__))})"
 
 
@@ -41,25 +44,56 @@ class Event(msgspec.Struct):
 
 
 class AuditLog:
-    def __init__(self, store: Store, home: Path) -> None:
+    def __init__(self, store: Store, home: Path, *, claimed: bool = False) -> None:
         self._store = store
         self._home = home
         self._writer = label(f"{socket.gethostname()}:{os.getpid()}")
         self._wrote = False
         self._batcher = Batcher(self._commit)
+        self._shared = is_shared()
+        self._claimed = claimed
+        self._faults: dict[str, str] = {}
+        self._signers_met: set[str] = set()
+        self._reread_at = 0.0
+
+    async def check_keys(self, *, strict: bool) -> None:
+        """Wrong keys are refused now if `strict`, and otherwise when they are needed."""
+        self._faults = await self._store.read(lambda tx: key_faults(tx, self._home))
+        if strict:
+            require_keys(self._faults, *ALL_KEYS)
+            if self._shared:
+                await self._store.write(lambda tx: claim(tx, self._home, *ALL_KEYS))
+                self._claimed = True
 
     @cached_property
     def _key(self) -> SigningKey:
-        return SigningKey(self._home)
+        require_keys(self._faults, SIGNING_KEY)
+        return SigningKey(self._home, publish=self._claimed or not self._shared)
+
+    def _choose_key(self, tx: Transaction, last_signer: str) -> None:
+        """Follow a rotation: at once if the log shows a new key, and otherwise by the clock."""
+        if self._shared and not self._claimed:
+            claim(tx, self._home, SIGNING_KEY)
+            self._claimed = True
+        current, now = self._key, time.monotonic()
+        if now >= self._reread_at or last_signer not in self._signers_met:
+            self._reread_at = now + KEY_REREAD_SECONDS
+            self._signers_met |= {last_signer, current.id}
+            with suppress(GatepostError):  # a folder that is half updated leaves the old key, which still verifies
+                self._key = SigningKey(self._home, publish=False)
+        if self._shared and self._key.id != last_signer:
+            remember_signer(tx, self._key.id)
 
     @cached_property
     def _digester(self) -> hmac.HMAC:
-        return hmac.new(secret(self._home / DIGEST_KEY), digestmod="sha256")
+        require_keys(self._faults, DIGEST_KEY)
+        return hmac.new(secret(self._home, DIGEST_KEY), digestmod="sha256")
 
     def append(self, tx: Transaction, *events: Event) -> None:
         """Add records inside the caller's `store.write`."""
         # The head is read each time: other processes append too, and this transaction may yet roll back.
-        seq, previous_time, previous, _ = tx.execute(_HEAD).fetchone() or _EMPTY
+        seq, previous_time, previous, _, last_signer = tx.execute(_HEAD).fetchone() or _EMPTY
+        self._choose_key(tx, last_signer)
         for event in events:
             head = self._append_after(tx, event, seq, previous_time, previous)
             seq, previous_time, previous = head.seq, head.time, head.hash
@@ -100,7 +134,8 @@ class AuditLog:
         self._batcher.write_soon(event)
 
     async def _commit(self, events: list[Event], *, durable: bool = False) -> None:
-        _ = self._key  # The first use is slow, and other processes should not wait on the lock for it.
+        if self._claimed or not self._shared:
+            _ = self._key  # The first use is slow, and other processes should not wait on the lock for it.
         await self._store.write(lambda tx: self.append(tx, *events), durable=durable)
 
     def digest(self, data: bytes) -> str:
@@ -122,7 +157,7 @@ class AuditLog:
                 await asyncio.wait_for(self._store.write(self._sign_head), CLOSE_PATIENCE)
 
     def _sign_head(self, tx: Transaction) -> None:
-        seq, _, head, kind = tx.execute(_HEAD).fetchone() or _EMPTY
+        seq, _, head, kind, _ = tx.execute(_HEAD).fetchone() or _EMPTY
         if kind != CHECKPOINT:
             self._append_checkpoint(tx, seq, head, _now())
 

@@ -12,8 +12,10 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from gateway.audit import AuditLog
+from gateway.errors import GatepostError
 from gateway.home import state_folder
 from gateway.store import Store, open_store
+from gateway.store.moved import refuse_if_moved
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -27,10 +29,14 @@ class State:
 
 
 @asynccontextmanager
-async def open_state() -> AsyncIterator[State]:
+async def open_state(*, strict: bool = True) -> AsyncIterator[State]:
+    """`strict` refuses a moved store or wrong keys at once. Without it, reading still works."""
     home = state_folder()
     with closing(open_store(home)) as store:
+        if strict:
+            await refuse_if_moved(store)
         audit = AuditLog(store, home)
+        await audit.check_keys(strict=strict)
         try:
             yield State(home, store, audit)
         finally:
@@ -51,12 +57,20 @@ def with_state(command: Callable[Concatenate[State, P], Coroutine[Any, Any, T]])
     @functools.wraps(command)
     def callback(*args: P.args, **kwargs: P.kwargs) -> T:
         async def job() -> T:
-            async with open_state() as state:
+            async with open_state(strict=False) as state:
                 return await command(state, *args, **kwargs)
 
         return run_async(job())
 
     return callback
+
+
+def confirm_or_stop(command: str, question: str) -> None:
+    from gateway.cli.output import ask, require_terminal
+
+    require_terminal(command, "In a script, pass --yes.")
+    if ask(question) != "y":
+        raise GatepostError("Nothing was changed.")
 
 
 def os_user() -> str:

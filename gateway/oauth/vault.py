@@ -4,12 +4,13 @@ import base64
 import json
 import os
 import time
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
+from gateway.audit.fingerprints import key_faults, require_keys
+from gateway.audit.keys import OAUTH_KEY
 from gateway.home import secret
 from gateway.oauth.profile import Profile
 from gateway.pins import ServerIdentity
@@ -18,7 +19,6 @@ from gateway.store import Store, Transaction
 if TYPE_CHECKING:
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-KEY_FILE = "oauth.key"
 SEEN = "seen"  # the profile that a gateway last ran with
 LOGIN = "login"  # the profile of the last `gatepost login`
 
@@ -51,6 +51,7 @@ class Vault:
         self.identity = identity
         self._store = store
         self._home = home
+        self._key: bytes | None = None
 
     async def get(self, key: object, /) -> str | None:
         return await self._store.read(lambda tx: self._read(tx, str(key)))
@@ -80,11 +81,13 @@ class Vault:
             (self.identity.name, self.identity.target, SEEN),
         )
 
-    @cached_property
-    def _cipher(self) -> "AESGCM":
+    def _cipher(self, tx: Transaction) -> "AESGCM":
         from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-        return AESGCM(secret(self._home / KEY_FILE))
+        if self._key is None:
+            require_keys(key_faults(tx, self._home), OAUTH_KEY)
+            self._key = secret(self._home, OAUTH_KEY)
+        return AESGCM(self._key)
 
     def _binding(self, entry: str) -> bytes:
         return json.dumps([self.identity.name, self.identity.target, entry]).encode()
@@ -97,7 +100,7 @@ class Vault:
 
         try:
             data = base64.b64decode(sealed)
-            return self._cipher.decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], self._binding(entry)).decode()
+            return self._cipher(tx).decrypt(data[:_NONCE_BYTES], data[_NONCE_BYTES:], self._binding(entry)).decode()
         except (InvalidTag, ValueError):
             return None
 
@@ -106,7 +109,7 @@ class Vault:
         tx.execute(f"DELETE FROM oauth_secrets WHERE ({_ROW}) OR expires <= ?", (*row, now))
         if value is not None:
             nonce = os.urandom(_NONCE_BYTES)
-            sealed = base64.b64encode(nonce + self._cipher.encrypt(nonce, value.encode(), self._binding(entry)))
+            sealed = base64.b64encode(nonce + self._cipher(tx).encrypt(nonce, value.encode(), self._binding(entry)))
             tx.execute(
                 "INSERT INTO oauth_secrets (server, target, entry, sealed, expires) VALUES (?, ?, ?, ?, ?)",
                 (*row, sealed.decode(), None if ttl is None else now + ttl),
