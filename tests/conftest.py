@@ -12,8 +12,21 @@ from tests.support.wire import Client, ScriptedServer
 os.environ["GATEPOST_DESKTOP"] = "off"
 
 
-# These never open a store, so a second run would tell nothing.
-WITHOUT_STORE = ("scan", "effect", "guards", "protocol", "transport", "sandbox", "test_install.py", "test_commands.py")
+# These are about other things than the store, so a second run would tell little.
+WITHOUT_STORE = (
+    "clients",
+    "survey",
+    "conformance",
+    "real",
+    "scan",
+    "effect",
+    "guards",
+    "protocol",
+    "transport",
+    "sandbox",
+    "test_install.py",
+    "test_commands.py",
+)
 
 
 def pytest_addoption(parser):

@@ -29,7 +29,6 @@ COMMANDS = {
     "policy": ("policy", "Check a policy, replay the log against it, explain a decision."),
     "log": ("log", "Read, export and verify the audit log."),
     "lint": ("lint", "Show what a server's tools cost, and how to make them easier to use."),
-    "stats": ("stats", "Show how tools are used, from the log."),
     "stats": ("stats", "Show which tools are used, which fail, and which only cost tokens."),
     "store": ("store", "Back up, restore, or move the store to PostgreSQL."),
     "keys": ("keys", "Create, show and rotate the keys."),

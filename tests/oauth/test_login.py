@@ -74,6 +74,7 @@ async def test_a_running_gateway_follows_login_and_logout(world, start, store):
     assert logged == [("signed-in",), ("signed-out",)]
 
 
+@pytest.mark.sqlite_only
 async def test_a_preregistered_client_refreshes_and_nothing_lies_in_the_clear(world, start, home):
     world.lifetime = 0.001
     output = sign_in(world, *KNOWN_CLIENT)

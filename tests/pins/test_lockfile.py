@@ -33,6 +33,7 @@ async def test_a_lock_file_decides_alone_and_on_any_machine(bench, name):
 
 
 @pytest.mark.parametrize("name", [None, "notes"])
+@pytest.mark.sqlite_only
 async def test_an_import_is_the_baseline_on_another_machine(bench, tmp_path, name):
     lock = read_lock_file(await export(bench, name))
     with closing(open_store(tmp_path)) as store:

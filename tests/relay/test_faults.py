@@ -41,6 +41,7 @@ def test_error_without_an_id_ends_the_only_request(server, wrap):
     assert wrap(server).call("read_note", {"do": "raw", "line": line})["error"]["code"] == -32700
 
 
+@pytest.mark.sqlite_only
 def test_store_that_was_deleted_refuses_calls(server, wrap, home):
     client = wrap(server)
     assert works(client)
@@ -163,6 +164,7 @@ def test_whole_process_tree_ends_with_the_wrapper(server, wrap, ending):
     assert eventually(lambda: all(map(is_gone, server.starts()[0])))
 
 
+@pytest.mark.sqlite_only
 def test_locked_store_refuses_the_call_and_recovers(server, wrap, home):
     client = wrap(server)
     assert works(client)
@@ -175,6 +177,7 @@ def test_locked_store_refuses_the_call_and_recovers(server, wrap, home):
     assert [call["arguments"] for call in server.calls()] == [{}, {}]
 
 
+@pytest.mark.sqlite_only
 def test_store_that_cannot_grow_refuses_the_call_and_recovers(server, wrap):
     client = wrap(server)
     assert works(client)
@@ -187,6 +190,7 @@ def test_store_that_cannot_grow_refuses_the_call_and_recovers(server, wrap):
 
 
 @pytest.mark.parametrize("content", [b"", b"not a database" * 500])
+@pytest.mark.sqlite_only
 def test_corrupt_store_is_not_taken_for_an_empty_one(server, wrap, home, content):
     (home / "gatepost.db").write_bytes(content)
     assert "corrupt" in wrap(server, greet=False).request("initialize", {})["error"]["message"]

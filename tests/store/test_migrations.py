@@ -6,6 +6,8 @@ import pytest
 from gateway.store import StoreError, open_store
 from gateway.store.schema import MIGRATIONS
 
+pytestmark = pytest.mark.sqlite_only
+
 SCHEMA = "SELECT name FROM sqlite_master WHERE tbl_name != '_sqlite_migrations' ORDER BY name"
 
 

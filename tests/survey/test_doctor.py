@@ -44,6 +44,7 @@ def test_each_problem_comes_with_its_fix(configure, server, wrap):
     assert TOKEN not in json.dumps(report)
 
 
+@pytest.mark.sqlite_only
 def test_damaged_store_is_reported_with_the_rest(configure, server, home):
     configure(notes=wrapped(server))
     (home / "gatepost.db").write_bytes(b"")

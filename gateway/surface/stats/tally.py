@@ -114,7 +114,7 @@ class Tally:
             if step == "ok":
                 usage.unread.append(payload)
             elif step in {"allow", "deny", "confirm"}:
-                if not ((held and held.pop(payload, None)) or (who in rounds and self._continues(who, time))):
+                if not ((payload in held and held.pop(payload)) or (who in rounds and self._continues(who, time))):
                     usage.calls += 1
                     if family in failures:
                         failed_at, failed = failures.pop(family)
