@@ -1,6 +1,9 @@
 """The checks that every HTTP request passes before any route sees it."""
 
+import asyncio
+import hashlib
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from urllib.parse import urlsplit
@@ -21,6 +24,7 @@ from gateway.store import Store, StoreError
 
 # These, what `Door._public_answer` serves and what `browser.is_public` names are all that needs no token.
 HEALTH_CHECKS = ("/healthz", "/readyz")
+SCRAPE_PATIENCE = 2.0
 
 _READING = ("GET", "HEAD")
 _SINGLE_HEADERS = (b"host", b"origin", b"authorization")
@@ -49,6 +53,8 @@ class Door:
         self._store = store
         self._address = (host, port, tls)
         self._rate = RateLimit()
+        self._scrapers: dict[bytes, Principal] = {}
+        self.refusals: Counter[int] = Counter()
         self.issuer: Issuer | None = None
         self.local = local
         self.sessions = Sessions(store, local)
@@ -88,6 +94,7 @@ class Door:
                 scope["principal"] = await self._admit(scope["path"], headers.get(b"authorization", b""))
                 scope["body"] = await self._body(receive, headers, self.max_body)
         except Refusal as refusal:
+            self.refusals[refusal.status] += 1
             if refusal.code in _CHALLENGED:
                 refusal.headers.append(site.challenge(headers[b"host"], scope["path"], refusal.code))
             if "door" in scope and refusal.code in _CHALLENGED and b"text/html" in headers.get(b"accept", b""):
@@ -153,8 +160,25 @@ class Door:
             raise Refusal(401, "unauthorized", message)
         return await self.identify(token.strip())
 
+    async def _scraper(self, authorization: bytes) -> Principal:
+        """Metrics matter most while the store is down, so a token that stood until then may go on reading them."""
+        digest = hashlib.sha256(authorization.partition(b" ")[2].strip()).digest()
+        known = self._scrapers.get(digest)
+        try:
+            async with asyncio.timeout(SCRAPE_PATIENCE if known else None):
+                principal = await self._bearer(authorization)
+        except (Refusal, TimeoutError) as error:
+            if known is None or (isinstance(error, Refusal) and error.status != 503):
+                raise
+            if _expired(known):
+                raise InvalidToken("The token has expired. Get a new one.") from None
+            return known
+        if "token" in principal.identity:
+            self._scrapers[digest] = principal
+        return principal
+
     async def _admit(self, path: str, authorization: bytes) -> Principal:
-        principal = await self._bearer(authorization)
+        principal = await (self._scraper(authorization) if path == "/metrics" else self._bearer(authorization))
         self._rate.spend(principal.key, self._settings.requests_per_second)
         if not principal.acts_as(role := role_for(path)):
             held = ", ".join(sorted(principal.roles)) or "none"
@@ -184,6 +208,7 @@ class Door:
                 return True
             return self.issuer is not None and self.issuer.still_admits(principal)
 
+        self._scrapers = {digest: who for digest, who in self._scrapers.items() if stands(who)}
         return {principal for principal in principals if _expired(principal) or not stands(principal)}
 
 

@@ -15,7 +15,7 @@ from gateway.auth import tokens
 from gateway.cli.sandbox_flags import sandbox_options
 from gateway.cli.state import open_state, os_user, run_async
 from gateway.cli.targets import entry_from_flags, header_option
-from gateway.diagnostics import to_stderr
+from gateway.diagnostics import LOG_FORMATS, to_stderr
 from gateway.errors import GatepostError
 from gateway.pins import identify
 from gateway.policy import PRESETS, load_policy
@@ -24,6 +24,7 @@ from gateway.relay.servers import ServerEntry, governed
 from gateway.sandbox import Sandbox
 from gateway.serve.config import Config, Tls, check_name, load_config
 from gateway.serve.gateway import Gateway, Setup
+from gateway.serve.redaction import Redactor
 from gateway.waiting import on_stop_signal
 
 _FILE = click.Path(exists=True, dir_okay=False, resolve_path=True)
@@ -46,6 +47,11 @@ _FILE = click.Path(exists=True, dir_okay=False, resolve_path=True)
 @click.option("--public-url", help="The address that clients use, behind a reverse proxy.")
 @click.option("--tls-cert", type=_FILE, help="A PEM certificate chain.")
 @click.option("--tls-key", type=_FILE, help="Its PEM key.")
+@click.option(
+    "--log-format",
+    type=click.Choice(list(LOG_FORMATS), case_sensitive=False),
+    help="How messages on stderr are written.  [default: GATEPOST_LOG_FORMAT, or text]",
+)
 @click.argument("command", nargs=-1, type=click.UNPROCESSED)
 def serve(
     config_file: Path | None,
@@ -57,6 +63,7 @@ def serve(
     policy: str | None,
     tls_cert: str | None,
     tls_key: str | None,
+    log_format: str | None,
     **flags: Any,
 ) -> None:
     """Serve MCP servers over HTTP, behind tokens. Flags override the config file.
@@ -72,9 +79,11 @@ def serve(
         raise GatepostError("--tls-cert and --tls-key go together.")
     flags["tls"] = Tls(tls_cert, tls_key) if tls_cert and tls_key else None
     folder = config_file.absolute().parent if config_file else Path.cwd()
+    redactor = Redactor()
 
     def load() -> Setup:
         config = load_config(config_file) if config_file else _single_server(name, command, url, headers)
+        redactor.learn(config.servers.values())
         try:
             config = msgspec.structs.replace(
                 config, **{key: value for key, value in flags.items() if value is not None}
@@ -90,7 +99,7 @@ def serve(
         return Setup(config, loaded, folder, (*loaded.files, *([config_file] if config_file else [])))
 
     _allow_many_connections()
-    with to_stderr():
+    with to_stderr(log_format, redactor):
         run_async(_serve(load))
 
 

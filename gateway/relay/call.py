@@ -9,6 +9,7 @@ from gateway.guards import Subject
 from gateway.policy import CallFacts, Decision, Policy
 from gateway.protocol.codec import Object, dumps
 from gateway.protocol.messages import INVALID_PARAMS, ProtocolError
+from gateway.protocol.trace import trace_context
 from gateway.provenance import Trace
 from gateway.provenance.mentions import Mention
 from gateway.relay.catalog import Entry
@@ -106,6 +107,8 @@ class Call:
             details["identity"] = caller.identity
         if caller.groups:
             details["groups"] = sorted(caller.groups)
+        if context := trace_context(self.exchange.params.get("_meta")):
+            details["trace"] = context["traceparent"]
         if not self.policy.enforce and decision.action != "allow":
             details["monitored"] = decision.action
         return self.event(kind, action, details)

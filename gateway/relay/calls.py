@@ -27,6 +27,7 @@ from gateway.store import StoreError
 from gateway.transport.channel import NotDelivered
 
 _CONTINUATION = Decision("allow", "continuation", "it continues an approved call")
+_ACTIONS = {"waiting": "confirm", "approved": "allow", "denied": "deny"}
 _FLAGGED_RESULT = Decision(
     "confirm", "result-instructions", "the call has run, and its result, shown here, holds instructions to the model"
 )
@@ -40,6 +41,7 @@ class Calls:
         self._upstream = upstream
         self._tools = tools
         self._screen = screen
+        self._tally = services.tallies[server.name]
 
     async def handle(self, exchange: Exchange) -> Object:
         call = Call.of(exchange, self._server, self._services.policy)
@@ -53,6 +55,7 @@ class Calls:
             if (decision.action == "confirm" and call.policy.enforce) or _returns_our_state(exchange):
                 return await self._hold(call)
             await self._audit.record(call.record(self._audit, decision, "allow"), durable=call.effect.effect != "read")
+            self._count(call, decision, "allow")
         except GatepostError as error:
             return await self._refuse(call, error)
         return await self._forward(call)
@@ -63,7 +66,13 @@ class Calls:
         decision = await self._first_decision(call)
         is_allowed = decision.action == "allow" or not call.policy.enforce
         await self._audit.record(call.record(self._audit, decision, "allow" if is_allowed else "deny"))
+        self._count(call, decision, "allow" if is_allowed else "deny")
         return is_allowed
+
+    def _count(self, call: Call, decision: Decision, action: str) -> None:
+        self._tally.calls[action, call.effect.effect] += 1
+        if decision.action != "allow":
+            self._tally.objections[decision.rule, action] += 1
 
     async def _first_decision(self, call: Call) -> Decision:
         await self._describe(call)
@@ -113,7 +122,7 @@ class Calls:
 
     async def _hold(self, call: Call) -> Object:
         exchange = call.exchange
-        gate = Gate(self._services, exchange)
+        gate, counted = Gate(self._services, exchange), None
         try:
             continued = await gate.take_state(call) if _returns_our_state(exchange) else None
             while True:
@@ -124,11 +133,14 @@ class Calls:
                     call.id, decision = continued, _CONTINUATION
                 if decision.action == "allow" or not call.policy.enforce:
                     await self._audit.record(call.record(self._audit, decision, "allow"), durable=True)
+                    self._count(call, decision, "allow")
                     break
                 if decision.action == "deny":
                     await gate.abandon()
                     return await self._deny(call, decision)
                 state = await gate.claim(call, decision)
+                if state != counted:
+                    self._count(call, decision, _ACTIONS[counted := state])
                 if state == "approved":
                     break
                 if state == "denied":
@@ -145,12 +157,14 @@ class Calls:
 
     async def _deny(self, call: Call, decision: Decision) -> Object:
         await self._audit.record(call.record(self._audit, decision, "deny"))
+        self._count(call, decision, "deny")
         return results.refusal(call.exchange, call.id, decision.rule, decision.reason)
 
     async def _refuse(self, call: Call, error: GatepostError) -> Object:
         """A call that could not be checked, asked about or logged does not run."""
         if isinstance(error, StoreError):
             log.error("%s", error)
+            self._tally.store_failures += 1
             return results.refusal(call.exchange, call.id, "store-failed", str(error))
         refusal = await self._deny(call, Decision("deny", "cannot-proceed", str(error)))
         if isinstance(error, ProtocolError) and error.code in (HEADER_MISMATCH, UNSUPPORTED_VERSION):
@@ -162,6 +176,7 @@ class Calls:
         outcome, details = "cancelled", dict[str, object]()
 
         def log_outcome(size: int) -> None:
+            self._tally.ended(outcome, time.perf_counter() - started)
             self._audit.record_soon(call.event("outcome", outcome, {**details, "bytes": size}))
 
         exchange.epilogue = log_outcome

@@ -1,5 +1,6 @@
 """What every relay in a process shares, and what it knows of its server."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from gateway.audit import AuditLog
 from gateway.pins import LockFile, PinBook, ServerIdentity
 from gateway.policy import Policy
 from gateway.provenance import Provenance
+from gateway.relay.tally import Tally
 from gateway.store import Store
 from gateway.store.watch import Watcher
 from gateway.transport.channel import Connector
@@ -24,6 +26,7 @@ class Services:
         self.queue = Queue(store, audit)
         self.herald = Herald(store, audit, self.queue, home, lambda: self.policy)
         self.pin_changes = Watcher(store, "pins", interval=0.25)
+        self.tallies: defaultdict[str, Tally] = defaultdict(Tally)
         self._books: dict[ServerIdentity, tuple[Policy, PinBook]] = {}
 
     def pin_book(self, server: "Server") -> PinBook:

@@ -87,6 +87,9 @@ class Screen:
                 "masked": sorted(set(found.masked)),
                 "enforced": self._services.policy.enforce,
             }
+            counts = self._services.tallies[self._name].results
+            counts["flagged"] += flagged
+            counts["masked"] += bool(found.masked)
             decision = "flagged" if flagged else "masked"
             await self._services.audit.record(
                 Event("result", decision, self._name, tool, caller.name, call.id if call else "", details)

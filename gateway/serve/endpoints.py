@@ -13,6 +13,7 @@ from gateway.protocol import messages
 from gateway.protocol.codec import Object, dumps
 from gateway.protocol.messages import INVALID_REQUEST, OVER_LIMIT, BadMessage, ProtocolError
 from gateway.protocol.revisions import LEGACY, member
+from gateway.protocol.trace import adopt_trace
 from gateway.relay.context import Services
 from gateway.relay.session import Handler, Session
 from gateway.serve import mirrored
@@ -97,7 +98,10 @@ class Endpoints:
         if request.headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
             raise Refusal(415, "the body must be application/json.")
         value = messages.parse(request.scope.pop("body"), self._services.policy.limits.nesting)
-        return value if isinstance(value, list) else messages.validate(value)
+        value = value if isinstance(value, list) else messages.validate(value)
+        if "traceparent" in request.headers:
+            adopt_trace(value, request.headers)
+        return value
 
     async def _write(
         self, request: _Request, stream: Stream, session: Session, describe: Callable[[Stream], tuple[int, Headers]]

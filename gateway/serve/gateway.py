@@ -24,6 +24,7 @@ from gateway.serve.config import Config
 from gateway.serve.endpoints import Endpoints
 from gateway.serve.fleet import Fleet
 from gateway.serve.listener import HttpServer, listen
+from gateway.serve.metrics import Metrics
 from gateway.serve.sessions import Connected
 from gateway.store import Store, StoreError, announce
 from gateway.waiting import first
@@ -52,9 +53,11 @@ class Gateway:
         self._socket = listen(setup.config.host, setup.config.port)
         self.port: int = self._socket.getsockname()[1]
         self.local_url = _local_url(setup.config, self.port)
+        self._metrics = Metrics(services, self._fleet, self._connected)
         routes = [
             Route("/healthz", _alive),
             Route("/readyz", self._ready),
+            Route("/metrics", self._metrics.scrape),
             *api_routes(store, audit, services.queue),
             *signin_routes(audit),
             *console_routes(store, audit, services.queue, home, self._fleet.health),
@@ -68,6 +71,7 @@ class Gateway:
             tls=setup.config.tls is not None,
             max_body=setup.policy.limits.message_bytes,
         )
+        self._metrics.refusals = self._door.refusals
         tls = setup.config.tls
         self._server = HttpServer(self._door, *((setup.folder / tls.cert, setup.folder / tls.key) if tls else ()))
 
@@ -97,8 +101,10 @@ class Gateway:
     async def _tick(self) -> None:
         self._connected.tidy()
         self._fleet.tidy(self.setup.config.idle_timeout)
-        with suppress(StoreError):  # the door lets nobody in meanwhile, and the next tick looks again
+        try:
             self._connected.expel(await self._door.revoked(self._connected.principals()))
+        except StoreError:  # the door lets no client in meanwhile, and the next tick looks again
+            self._metrics.failed_polls += 1
         # After a failure the fix may be in a file that only the new config names, so loading is tried again.
         if (stamps := _stamps(self.setup.files)) != self._stamps or self._load_failure:
             # An editor may be halfway through writing; a policy cut short could be valid, and laxer.

@@ -8,6 +8,7 @@ from gateway.diagnostics import log
 from gateway.protocol.codec import Object, dumps
 from gateway.protocol.messages import METHOD_NOT_FOUND, OVER_LIMIT, UPSTREAM_FAILED, BadMessage, ProtocolError, is_id
 from gateway.protocol.revisions import member
+from gateway.protocol.trace import trace_context
 from gateway.transport.channel import NotDelivered, Receiver
 from gateway.transport.remote.failures import Rejected
 from gateway.transport.remote.mirror import is_modern
@@ -59,7 +60,8 @@ class HttpChannel:
         if cancelled is None:
             self._check_room()
         mirrored = self._site.mirror.headers(message) if method and is_modern(message) else {}
-        post = Post(method, message.get("id") if method else None, dumps(message), mirrored)
+        trace = trace_context(member(message, "params").get("_meta"))
+        post = Post(method, message.get("id") if method else None, dumps(message), mirrored, trace)
         post.task = self._tasks.start(self._carry(post, self._greeting, cancelled))
         post.task.add_done_callback(lambda _: self._forget(post))
         self._open.add(post)

@@ -16,6 +16,7 @@ class Post:
     request_id: int | None
     body: bytes
     mirrored: dict[str, str]
+    trace: dict[str, str]
     started: bool = False
     written: asyncio.Event = field(default_factory=asyncio.Event)
     settled: bool = False

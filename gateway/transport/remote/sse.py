@@ -84,7 +84,7 @@ class SharedStream:
         return self._endpoint
 
     async def post(self, post: Post) -> None:
-        url, headers = await self.opened(), {"Content-Type": "application/json", **post.mirrored}
+        url, headers = await self.opened(), {"Content-Type": "application/json", **post.mirrored, **post.trace}
         try:
             async with self._site.request("POST", url, headers, self._auth, post.body, post.written.set) as response:
                 await self._site.discard(response)

@@ -45,7 +45,7 @@ class Streamable:
     async def post(self, post: Post) -> None:
         """Send the message and deliver what comes back. A request is answered when this returns."""
         session = {} if post.mirrored or post.method == "initialize" else self._session
-        headers = {**_POST_HEADERS, **session, **post.mirrored}
+        headers = {**_POST_HEADERS, **session, **post.mirrored, **post.trace}
         position = Position()
         site = self._site
         try:
