@@ -59,7 +59,10 @@ def _derived_name(target: str) -> str:
 
 def _label(target: str) -> str:
     if url := re.search(r"(?:^| )(https?://\S+)", target):
-        label = urlsplit(url[1]).hostname or ""
+        try:
+            label = urlsplit(url[1]).hostname or ""
+        except ValueError:  # stray brackets where the host should be
+            label = ""
     else:
         path = PureWindowsPath(target.partition(":")[2].rstrip("/") or "project")
         label = path.stem if target.startswith("file:") else path.name

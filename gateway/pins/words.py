@@ -40,7 +40,11 @@ def first_value(options: dict[str, str], *names: str) -> str:
 
 
 def absolute_path(path: str, cwd: Path) -> str:
-    return path if PureWindowsPath(path).drive else os.path.abspath(cwd / os.path.expanduser(path))
+    if PureWindowsPath(path).drive:
+        return path
+    with suppress(ValueError):  # no user's name has a NUL or a lone surrogate
+        path = os.path.expanduser(path)
+    return os.path.abspath(cwd / path)
 
 
 def path_target(path: str, cwd: Path) -> str:

@@ -41,7 +41,13 @@ def change_payloads(node: Any, change: Change) -> Any:
         if new is not item:
             changed[key] = new
     if others and (replaced := change(others)) is not others:
-        return {key: item for key, item in node.items() if key not in others} | changed | replaced
+        merged = {key: item for key, item in node.items() if key not in others} | changed
+        for key, item in replaced.items():
+            name = key
+            while name in merged:  # a changed key may now spell one of the protocol's
+                name += f"#{len(merged) + 1}"
+            merged[name] = item
+        return merged
     return node | changed if changed else node
 
 
@@ -91,7 +97,7 @@ def substitute(value: Any, replacements: dict[str, str]) -> Any:
         return value
     members: Object = {}
     for key, item in value.items():
-        name: str = replacements.get(key) or key
+        name: str = replacements.get(key, key)
         while name != key and (name in members or name in value):
             name += f"#{len(members) + 1}"
         members[name] = substitute(item, replacements)
