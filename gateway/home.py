@@ -52,6 +52,23 @@ def keys_folder(home: Path) -> Path:
     return Path(configured).expanduser().absolute() if configured else home
 
 
+def shared_variables(home: Path) -> dict[str, str]:
+    """What leads another process to this store and these keys. It goes into files, so passwords are left out."""
+    from urllib.parse import unquote
+
+    variables = {} if keys_folder(home) == home else {KEYS_VARIABLE: str(keys_folder(home))}
+    scheme, found, rest = os.environ.get("GATEPOST_STORE", "").strip().partition("://")
+    if found:
+        # As libpq reads it: the user's part ends at an @ before the first slash, and may hold ? or #.
+        login, at, _ = rest.partition("/")[0].rpartition("@")
+        place, _, query = rest[len(login + at) :].partition("?")
+        kept = "&".join(part for part in query.split("&") if "password" not in unquote(part).partition("=")[0].lower())
+        if "@" in place:
+            raise GatepostError("GATEPOST_STORE has an @ after a slash. Write / in a password as %2F, and @ as %40.")
+        variables["GATEPOST_STORE"] = f"{scheme}://{login.partition(':')[0]}{at}{place}{'?' if kept else ''}{kept}"
+    return variables
+
+
 def secret(home: Path, name: str) -> bytes:
     """The random key of this name. Only in the state folder is it made on first use: elsewhere a mount is missing."""
     folder = keys_folder(home)

@@ -73,10 +73,11 @@ class Desktop:
                     return
 
     def _open_console(self, path: str, environment: dict[str, str]) -> None:
+        shared = {name: os.environ[name] for name in ("GATEPOST_STORE", "GATEPOST_KEYS") if name in os.environ}
         # Without -P, a folder called `gateway` in the working folder would be run.
         Popen(
             [sys.executable, "-P", "-m", "gateway", "console", "--open", path],
-            env={**environment, "GATEPOST_HOME": str(self._home.absolute())},
+            env={**environment, **shared, "GATEPOST_HOME": str(self._home.absolute())},
             stdin=DEVNULL,
             stdout=DEVNULL,
             stderr=DEVNULL,

@@ -14,7 +14,7 @@ import msgspec
 
 from gateway.audit.batching import Batcher
 from gateway.audit.blocks import index_block
-from gateway.audit.checkpoint import Checkpoint
+from gateway.audit.checkpoint import Anchor, Checkpoint
 from gateway.audit.fingerprints import claim, is_shared, key_faults, remember_signer, require_keys
 from gateway.audit.keys import ALL_KEYS, DIGEST_KEY, SIGNING_KEY, SigningKey
 from gateway.audit.record import BLOCK, CHECKPOINT, COLUMNS, GENESIS, VERSION, Record, label, needs_checkpoint
@@ -148,18 +148,23 @@ class AuditLog:
         """A checkpoint to keep elsewhere, for a head that the caller has verified."""
         return Checkpoint.signed(self._key, seq, head, _now(), self._writer)
 
+    def anchor(self, seq: int, head: str) -> Anchor:
+        return Anchor.signed(self._key, seq, head, _now(), self._writer)
+
     async def close(self) -> None:
         """Sign what is still unsigned. If that fails, the next checkpoint of any process covers it."""
         with suppress(Exception):
             await asyncio.wait_for(self._batcher.flush(), CLOSE_PATIENCE)
             if self._wrote:
                 self._wrote = False
-                await asyncio.wait_for(self._store.write(self._sign_head), CLOSE_PATIENCE)
+                await asyncio.wait_for(self._store.write(self.sign_head), CLOSE_PATIENCE)
 
-    def _sign_head(self, tx: Transaction) -> None:
-        seq, _, head, kind, _ = tx.execute(_HEAD).fetchone() or _EMPTY
-        if kind != CHECKPOINT:
-            self._append_checkpoint(tx, seq, head, _now())
+    def sign_head(self, tx: Transaction) -> None:
+        if row := tx.execute(f"SELECT {COLUMNS} FROM events ORDER BY seq DESC LIMIT 1").fetchone():
+            head = Record.from_row(row)
+            # A head that lacks the checkpoint that was due is not Gatepost's, and signing it would hide that.
+            if head.kind != CHECKPOINT and not needs_checkpoint(head, head.time):
+                self._append_checkpoint(tx, head.seq, head.hash, _now())
 
     def _append_checkpoint(self, tx: Transaction, seq: int, head: str, now: float) -> Record:
         record = Checkpoint.signed(self._key, seq, head, now, self._writer).to_record(now)

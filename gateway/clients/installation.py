@@ -12,6 +12,7 @@ import platformdirs
 from gateway.clients.config import Configured
 from gateway.clients.wrapping import Wrapper
 from gateway.errors import GatepostError
+from gateway.home import shared_variables
 from gateway.policy import PRESETS
 
 
@@ -54,8 +55,8 @@ def wrapper_for(configured: Configured, policy: str | None, home: Path, *, track
         policy = f"./{path.relative_to(project).as_posix()}" if tracked else str(path)
     options, command = ("--policy", policy) if policy else (), lasting_command()
     if tracked:
-        return Wrapper("gatepost", options, None)
+        return Wrapper("gatepost", options, {})
     # A desktop app may not have the shell's XDG_DATA_HOME either.
     default = platformdirs.user_data_path("gatepost", appauthor=False)
     is_default = home == default and not os.environ.get("XDG_DATA_HOME")
-    return Wrapper(command, options, None if is_default else str(home))
+    return Wrapper(command, options, ({} if is_default else {"GATEPOST_HOME": str(home)}) | shared_variables(home))

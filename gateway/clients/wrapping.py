@@ -21,10 +21,9 @@ from gateway.protocol.revisions import member
 URL_KEYS = ("url", "httpUrl", "serverUrl")
 URL_VARIABLE = "MCP_URL"
 HEADER_PREFIX = "MCP_HEADER_"
-_HOME = "GATEPOST_HOME"
 # The URL's key and the entry's type, so that no backup is needed to put them back.
 _WAS = "GATEPOST_WAS"
-# Present where the entry's GATEPOST_HOME is not the person's own.
+# Names the entry's GATEPOST_ variables that are not the person's own.
 _ADDED = "GATEPOST_ADDED"
 _PLAIN_SEGMENT = re2.compile(r"(?:[a-z]{1,15}(?:[-_.][a-z]{1,15})*|v?\d{1,2}(?:\.\d{1,2}){0,2}(?:(?:alpha|beta)\d?)?)?")
 _CLIENT_CREDENTIALS = ("headersHelper", "http_headers_helper", "authProviderType", "oauth_resource")
@@ -34,7 +33,7 @@ _CLIENT_CREDENTIALS = ("headersHelper", "http_headers_helper", "authProviderType
 class Wrapper:
     command: str
     options: tuple[str, ...]
-    home: str | None
+    variables: Mapping[str, str]
 
 
 class _Draft:
@@ -95,9 +94,10 @@ def wrap(launch: Launch, name: str, wrapper: Wrapper) -> list[Edit]:
     target = _from_remote(draft, launch.url) if launch.url else ["--", *_words(launch.argv[0])]
     draft.do("put", (draft.command_key,), wrapper.command)
     draft.prepend("args", ["run", "--name", name, *wrapper.options, *target])
-    if wrapper.home and _HOME not in member(draft.now, "env"):
-        draft.put_in("env", _HOME, wrapper.home)
-        draft.put_in("env", _ADDED, _HOME)
+    if added := [variable for variable in wrapper.variables if variable not in member(draft.now, "env")]:
+        for variable in added:
+            draft.put_in("env", variable, wrapper.variables[variable])
+        draft.put_in("env", _ADDED, " ".join(added))
     return draft.edits
 
 
@@ -122,8 +122,8 @@ def refresh(launch: Launch, wrapper: Wrapper, *, tracked: bool) -> list[Edit]:
 
 
 def _drop_added_home(draft: _Draft) -> None:
-    if draft.take("env", _ADDED):
-        draft.take("env", _HOME)
+    for variable in str(draft.take("env", _ADDED) or "").split():
+        draft.take("env", variable)
 
 
 def _words(command: str) -> list[str]:

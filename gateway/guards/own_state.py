@@ -7,6 +7,7 @@ from pathlib import Path
 from gateway.guards.paths import MOVERS, Named, paths_in
 from gateway.guards.spelling import canonical, glob_matches, is_glob
 from gateway.guards.subject import Subject
+from gateway.home import keys_folder
 
 _REMOVERS = frozenset((*MOVERS, "rm", "rmdir", "rd", "del", "remove-item", "trash", "git rm", "git mv"))
 _REMOVING = ("move", "rename", "delete", "trash", "unlink", "rmdir")
@@ -21,7 +22,7 @@ def own_state(subject: Subject) -> str | None:
     paths = paths_in(subject)
     if not paths:
         return None
-    state = _forms(subject.state_folder)
+    state = _forms(subject.state_folder) + _forms(keys_folder(subject.state_folder))
     if any(_is_inside(named.path, folder) for named in paths for folder in state):
         return "the arguments name the gateway's own state folder"
     if subject.effect == "read":

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from gateway.diagnostics import log
+from gateway.home import keys_folder
 from gateway.sandbox.places import SYSTEM, credentials, real, within
 
 _MOST_LINKS = 40
@@ -66,8 +67,9 @@ class View:
         for place in credentials():
             if place not in self._granted:
                 self.hide(place)
-        self._writable = {path: can for path, can in self._writable.items() if not path.is_relative_to(real(state))}
-        self.hide(state)
+        for own in {real(state), real(keys_folder(state))}:
+            self._writable = {path: can for path, can in self._writable.items() if not path.is_relative_to(own)}
+            self.hide(own)
 
     def protect(self, file: Path) -> None:
         """A mount on the file alone would vanish when an editor replaces it, so its folder is made read-only."""
