@@ -2,9 +2,13 @@
 
 import asyncio
 import itertools
+import math
+import socket
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -93,6 +97,8 @@ class PostgresStore(Store):
         self._options: dict[str, Any] = _CONNECTION_DEFAULTS | given
         self._name = f"{given.get('dbname', '')} on {given.get('host', 'this machine')}"
         self._connections: dict[int, psycopg.Connection[Any]] = {}
+        # For each thread at work, when its caller gives up.
+        self._due: dict[int, float] = {}
         self._writer = ThreadPoolExecutor(1, "store-write")
         self._readers = ThreadPoolExecutor(2, "store-read")
         self._browsers = ThreadPoolExecutor(4, "store-browse")
@@ -123,11 +129,31 @@ class PostgresStore(Store):
     async def _run(
         self, threads: ThreadPoolExecutor, begin: str | None, work: Callable[[Transaction], T], seconds: float | None
     ) -> T:
+        due = time.monotonic() + (seconds or math.inf)
+
+        def timed() -> T:
+            self._due[threading.get_ident()] = due
+            try:
+                return self._attempt(begin, work)
+            finally:
+                self._due.pop(threading.get_ident(), None)
+
         try:
             async with asyncio.timeout(seconds):
-                return await asyncio.get_running_loop().run_in_executor(threads, self._attempt, begin, work)
+                return await asyncio.get_running_loop().run_in_executor(threads, timed)
         except TimeoutError:
+            self._cut_off(due)
             raise StoreError(f"The store {self._name} did not answer within {seconds} s. Check the database.") from None
+
+    def _cut_off(self, due_by: float) -> None:
+        """Free threads that wait on a silent peer. Behind a proxy TCP looks healthy, so they would wait for ever."""
+        for thread, due in self._due.copy().items():
+            if due <= due_by and thread in self._connections:
+                self._due[thread] = 0
+                with suppress(OSError, psycopg.Error):  # it has just closed
+                    descriptor = self._connections[thread].fileno()
+                    with socket.socket(fileno=socket.dup(descriptor)) as duplicate:
+                        duplicate.shutdown(socket.SHUT_RDWR)
 
     def _attempt(self, begin: str | None, work: Callable[[Transaction], T]) -> T:
         """A kept connection may have died in a restart. Until the commit is sent, starting over is safe."""
@@ -150,7 +176,8 @@ class PostgresStore(Store):
                     connection.commit()
                 return result
             except psycopg.Error as error:
-                if not (may_retry and connection and connection.closed):
+                is_awaited = time.monotonic() < self._due.get(threading.get_ident(), math.inf)
+                if not (may_retry and is_awaited and connection and connection.closed):
                     raise self._explain(error) from error
                 may_retry = False
 
@@ -168,8 +195,12 @@ class PostgresStore(Store):
         return StoreError(f"The store {self._name} failed: {cause}. Check the database and GATEPOST_STORE.")
 
     def close(self) -> None:
-        for threads in (self._writer, self._readers, self._browsers):
-            threads.shutdown(cancel_futures=True)
+        pools = (self._writer, self._readers, self._browsers)
+        for threads in pools:
+            threads.shutdown(wait=False, cancel_futures=True)
+        self._cut_off(math.inf)
+        for threads in pools:
+            threads.shutdown()
         for connection in self._connections.values():
             connection.close()
 
