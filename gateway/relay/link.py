@@ -10,7 +10,7 @@ from gateway.diagnostics import log
 from gateway.errors import GatepostError
 from gateway.policy import Limits
 from gateway.protocol import messages
-from gateway.protocol.codec import Object
+from gateway.protocol.codec import Object, dumps
 from gateway.protocol.messages import UPSTREAM_FAILED, BadMessage, ProtocolError, RequestId
 from gateway.protocol.revisions import SUBSCRIPTION, member
 from gateway.relay.session import Exchange
@@ -61,6 +61,7 @@ class Link:
         self._ids = itertools.count(1)
         self._pending: dict[int, _Pending] = {}
         self._questions: dict[RequestId, asyncio.Task[None]] = {}
+        self._question_bytes = 0
         self._tasks = Tasks()
         # What a new process must be told to stand where the last one stood.
         self._setup: dict[str, Object] = {}
@@ -260,15 +261,24 @@ class Link:
             pending.answer.set_result(messages.success(request_id, {"resultType": "complete"}))
 
     def _take_question(self, message: Object, cause: int | None) -> None:
-        question_id = message["id"]
-        if question_id in self._questions or len(self._questions) >= self._limits.open_requests:
+        question_id, size = message["id"], len(dumps(message))
+        is_full = (
+            len(self._questions) >= self._limits.open_requests or self._question_bytes > self._limits.message_bytes
+        )
+        if is_full or question_id in self._questions:
             refusal = ProtocolError(messages.OVER_LIMIT, "this id is in use, or too many requests are open")
             self._send_if_possible(refusal.response(question_id))
             return
         pending = self._waiting(cause)
         task = self._tasks.start(self._answer(message, pending.exchange if pending else None, self.generation))
         self._questions[question_id] = task
-        task.add_done_callback(lambda _: self._questions.pop(question_id, None))
+        self._question_bytes += size
+
+        def forget(_: object) -> None:
+            del self._questions[question_id]
+            self._question_bytes -= size
+
+        task.add_done_callback(forget)
 
     async def _answer(self, message: Object, exchange: Exchange | None, generation: int) -> None:
         try:

@@ -101,8 +101,12 @@ class _Child(asyncio.SubprocessProtocol):
         lines, _, self._stderr = (self._stderr + data).rpartition(b"\n")
         if len(self._stderr) > _LONGEST_STDERR_LINE:
             lines, self._stderr = lines + b"\n" + self._stderr, b""
-        if lines:
-            log.info("%s", lines.replace(b"\r", b"").decode(errors="replace"), extra={"server": self._command.name})
+        text = lines.replace(b"\r", b"").decode(errors="replace")
+        # The backlog of an unread stderr is counted in records, so each must be small.
+        while text:
+            end = len(text) if len(text) <= _LONGEST_STDERR_LINE else text.rfind("\n", 0, _LONGEST_STDERR_LINE) + 1
+            piece, text = text[: end or _LONGEST_STDERR_LINE], text[end or _LONGEST_STDERR_LINE :]
+            log.info("%s", piece.removesuffix("\n"), extra={"server": self._command.name})
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
         if fd:
