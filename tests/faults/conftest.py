@@ -1,0 +1,28 @@
+import json
+from contextlib import ExitStack, closing
+
+import pytest
+
+from tests.faults.rig import Replicas
+
+
+def pytest_itemcollected(item):
+    item.add_marker(pytest.mark.sqlite_only)  # these tests choose their own store
+
+
+@pytest.fixture
+def replicas(postgres, server, home, tmp_path, monkeypatch):
+    """Start `serve` replicas of the scripted server, all on one PostgreSQL store."""
+    with ExitStack() as stack:
+
+        def start(count=2, policy="approvals: {wait: 15s}", url=None, **options):
+            monkeypatch.setenv("GATEPOST_STORE", url or postgres.new_store())
+            (tmp_path / "policy.yaml").write_text(policy)
+            entry = {"command": server.command[0], "args": server.command[1:]}
+            config = tmp_path / "config.json"
+            config.write_text(json.dumps({"mcpServers": {server.name: entry}, "policy": "policy.yaml"}))
+            started = stack.enter_context(closing(Replicas(server, home)))
+            started.start(count, config, **options)
+            return started
+
+        yield start
