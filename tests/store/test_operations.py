@@ -11,6 +11,7 @@ from gateway.home import shared_variables
 from gateway.store import open_postgres, open_store
 from gateway.store.copying import at_length, tables
 from tests.support.terminal import gatepost, gatepost_json
+from tests.support.wire import text_of
 
 pytestmark = pytest.mark.sqlite_only  # these choose their own stores
 
@@ -105,3 +106,13 @@ async def test_a_running_process_follows_a_rotation(home, tmp_path, monkeypatch)
 def test_entries_get_the_store_without_its_password(home, monkeypatch):
     monkeypatch.setenv("GATEPOST_STORE", "postgresql://me:p?w#d@db/gp?password=x&sslmode=require&sslpassword=y")
     assert shared_variables(home) == {"GATEPOST_STORE": "postgresql://me@db/gp?sslmode=require"}
+
+
+def test_a_gateway_guards_its_read_only_keys(wrap, server, tmp_path, monkeypatch):
+    folder = tmp_path / "mounted"
+    gatepost("keys", "create", folder)
+    folder.chmod(0o500)
+    monkeypatch.setenv("GATEPOST_KEYS", str(folder))
+    client = wrap(server)
+    assert "state folder" in text_of(client.call(client.tool_names()[0], {"path": str(folder / "oauth.key")}))
+    folder.chmod(0o700)
