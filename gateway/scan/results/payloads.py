@@ -97,7 +97,7 @@ def substitute(value: Any, replacements: dict[str, str]) -> Any:
         return value
     members: Object = {}
     for key, item in value.items():
-        name: str = replacements.get(key, key)
+        name = replacements.get(key, str(key))
         while name != key and (name in members or name in value):
             name += f"#{len(members) + 1}"
         members[name] = substitute(item, replacements)
