@@ -1,7 +1,7 @@
 """A signed statement of the chain's head. It is the same in the log and in a file kept elsewhere."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar, Self
 
 import msgspec
 
@@ -13,6 +13,8 @@ _FILE_LIMIT = 65536
 
 
 class Checkpoint(msgspec.Struct):
+    purpose: ClassVar[str] = "gatepost checkpoint"
+
     version: int
     seq: Annotated[int, msgspec.Meta(ge=0)]
     hash: str
@@ -22,7 +24,7 @@ class Checkpoint(msgspec.Struct):
     signature: str = ""
 
     @classmethod
-    def signed(cls, key: SigningKey, seq: int, head: str, time: float, writer: str) -> "Checkpoint":
+    def signed(cls, key: SigningKey, seq: int, head: str, time: float, writer: str) -> Self:
         checkpoint = cls(VERSION, seq, head, iso_time(time), writer, key.id)
         checkpoint.signature = key.sign(checkpoint.message()).hex()
         return checkpoint
@@ -40,7 +42,7 @@ class Checkpoint(msgspec.Struct):
             ) from error
 
     def message(self) -> bytes:
-        fields = ("gatepost checkpoint", self.version, self.seq, self.hash, self.time, self.writer, self.key_id)
+        fields = (self.purpose, self.version, self.seq, self.hash, self.time, self.writer, self.key_id)
         return "\0".join(map(str, fields)).encode()
 
     def to_record(self, time: float) -> Record:
@@ -63,3 +65,9 @@ class Checkpoint(msgspec.Struct):
         )
         record.hash = record.computed_hash()
         return record
+
+
+class Anchor(Checkpoint):
+    """Leave to delete the records through `seq`. It is signed for another purpose, so no checkpoint passes as one."""
+
+    purpose: ClassVar[str] = "gatepost anchor"

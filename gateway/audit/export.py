@@ -6,26 +6,41 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 
 import msgspec
 
-from gateway.audit.query import Filter, last_seq, pages
+from gateway.audit.cursor import Cursor, head
+from gateway.audit.ocsf import to_ocsf
+from gateway.audit.query import Filter, pruned_through, search
 from gateway.audit.record import Record, iso_time
+from gateway.errors import GatepostError
 from gateway.protocol.codec import dumps
-from gateway.store import Store
+from gateway.store import Store, Transaction
 from gateway.text import escape_hidden, visible
 
-FORMATS = ("jsonl", "csv")
+FORMATS = ("jsonl", "csv", "ocsf")
+_PAGE = 500
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
-async def export(store: Store, wanted: Filter, file_format: str) -> AsyncIterator[str]:
-    """The matching records as they stood at the start, oldest first."""
-    through = await store.read(last_seq)
+async def export(
+    store: Store, wanted: Filter, file_format: str, after: Cursor | None = None, through: Cursor | None = None
+) -> AsyncIterator[str]:
+    """The matching records as they stood at the start, oldest first. No snapshot stays open for a slow reader."""
+    end = (through or await store.read(head)).seq
+    done = await store.browse(after.locate if after else pruned_through)
+
+    def next_page(tx: Transaction) -> list[Record]:
+        if pruned_through(tx) > done:
+            raise GatepostError(f"Record {done + 1} was pruned during the export, which is incomplete. Run it again.")
+        return search(tx, wanted, limit=_PAGE, after=done, before=end + 1, newest_first=False)
+
     if file_format == "csv":
         yield _csv([Record.__struct_fields__])
-    async for page in pages(store, wanted, after=0, through=through):
+    shape = to_ocsf if file_format == "ocsf" else msgspec.structs.asdict
+    while done < end and (page := await store.browse(next_page)):
         if file_format == "csv":
             yield _csv(map(_cells, page))
         else:
-            yield escape_hidden(b"".join([dumps(msgspec.structs.asdict(record)) + b"\n" for record in page]).decode())
+            yield escape_hidden(b"".join([dumps(shape(record)) + b"\n" for record in page]).decode())
+        done = page[-1].seq
 
 
 def _csv(rows: Iterable[Sequence[object]]) -> str:

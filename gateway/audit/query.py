@@ -41,6 +41,11 @@ def last_seq(tx: Transaction) -> int:
     return int(tx.execute("SELECT COALESCE(MAX(seq), 0) FROM events").fetchone()[0])
 
 
+def pruned_through(tx: Transaction) -> int:
+    """The `seq` before the oldest record."""
+    return max(0, int(tx.execute("SELECT COALESCE(MIN(seq), 1) FROM events").fetchone()[0]) - 1)
+
+
 def search(
     tx: Transaction, wanted: Filter, *, limit: int, after: int = 0, before: int = END, newest_first: bool = True
 ) -> list[Record]:
@@ -64,13 +69,14 @@ def search_briefly(
     matches, exclusions = _conditions(wanted)
     sql = _select(matches, newest_first=True)
     found: list[Record] = []
-    for low, high in reversed(_ranges(tx, exclusions, 0, min(before, last_seq(tx) + 1))):
+    floor = pruned_through(tx)
+    for low, high in reversed(_ranges(tx, exclusions, floor, min(before, last_seq(tx) + 1))):
         for top in range(high, low + 1, -_STRIDE):
             bottom = max(low, top - _STRIDE - 1)
             found += map(Record.from_row, tx.execute(sql, (bottom, top, *matches.values(), limit + 1 - len(found))))
             if len(found) > limit:
                 return found[:limit], found[limit].seq + 1
-            if bottom and time.monotonic() >= deadline:
+            if bottom > floor and time.monotonic() >= deadline:
                 return found, bottom + 1
     return found, None
 

@@ -15,6 +15,7 @@ from gateway.text import shorten, visible
 VERSION = 1
 GENESIS = "0" * 64
 CHECKPOINT = "checkpoint"
+PRUNE = "prune"
 BLOCK = 1000
 LABEL_LIMIT = 1000
 

@@ -1,28 +1,20 @@
 """`gatepost log`: read, export and verify the audit log."""
 
 import asyncio
-import dataclasses
-import sys
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
-import msgspec
 from rich.text import Text
 
 from gateway.audit import query
-from gateway.audit.checkpoint import Checkpoint
-from gateway.audit.export import FORMATS, export
 from gateway.audit.record import Record, iso_time
-from gateway.audit.times import parse_time
-from gateway.audit.verify import Verdict, verify
+from gateway.cli.log_export import export_records
+from gateway.cli.log_filters import filter_options
+from gateway.cli.log_proof import checkpoint, prune_log, public_key, verify_log
 from gateway.cli.output import console, json_option, local_time, print_json, print_table
 from gateway.cli.state import State, with_state
 from gateway.protocol.codec import dumps, pretty
 from gateway.text import escape_hidden, shorten, visible
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 POLL_SECONDS = 0.2
 HEADINGS = ("Seq", "Time", "Call", "Kind", "Decision", "Server", "Tool", "Caller", "Note")
@@ -32,27 +24,6 @@ _COLOURS = {
     **dict.fromkeys(("confirm", "waiting"), "yellow"),
     **dict.fromkeys(("allow", "approved", "accepted"), "green"),
 }
-
-
-def _time(_context: click.Context, _parameter: click.Parameter, text: str | None) -> float | None:
-    return None if text is None else parse_time(text)
-
-
-def filter_options(command: F) -> F:
-    options = (
-        click.option("--server", help="Only this server."),
-        click.option("--tool", help="Only this tool."),
-        click.option("--caller", help="Only this caller."),
-        click.option("--decision", type=str.lower, metavar="TEXT", help="Such as allow, deny, confirm or approved."),
-        click.option(
-            "--kind", type=str.lower, metavar="TEXT", help="Such as call, answer, outcome, pin or checkpoint."
-        ),
-        click.option("--since", callback=_time, metavar="TIME", help="From this ISO time, or age such as 2h or 7d."),
-        click.option("--until", callback=_time, metavar="TIME", help="Before this time or age."),
-    )
-    for option in reversed(options):
-        command = option(command)
-    return command
 
 
 @click.group(invoke_without_command=True)
@@ -167,65 +138,5 @@ def _print_field(name: str, value: object) -> None:
     click.echo(f"  {visible(name)}:{body}")
 
 
-@log.command("export")
-@click.option("--format", "file_format", type=click.Choice(FORMATS, False), default="jsonl", show_default=True)
-@filter_options
-@with_state
-async def export_records(state: State, /, file_format: str, **filters: Any) -> None:
-    """Print every record. Unfiltered JSONL holds the whole chain and its signatures.
-
-    \b
-    Example:
-      gatepost log export --format csv --since 30d > audit.csv
-    """
-    async for text in export(state.store, query.Filter(**filters, checkpoints=True), file_format):
-        click.echo(text.encode(), nl=False)
-
-
-@log.command()
-@with_state
-async def checkpoint(state: State) -> None:
-    """Verify the log, then print a signed checkpoint to keep somewhere else.
-
-    \b
-    Example:
-      gatepost log checkpoint > /mnt/backup/checkpoint.json
-    """
-    verdict = await verify(state.store, state.home)
-    if not verdict.ok:
-        click.echo(f"{_describe(verdict)}\nNothing was signed.", err=True)
-        sys.exit(1)
-    print_json(msgspec.structs.asdict(state.audit.sign(verdict.records, verdict.head)))
-
-
-@log.command("verify")
-@click.option("--checkpoint", "file", type=click.Path(path_type=Path), help="A saved `gatepost log checkpoint`.")
-@json_option
-@with_state
-async def verify_log(state: State, file: Path | None, as_json: bool) -> None:
-    """Check that no record was changed, removed or moved. Exits with 1 if one was.
-
-    \b
-    Example:
-      gatepost log verify --checkpoint /mnt/backup/checkpoint.json
-    """
-    outside = Checkpoint.from_file(file) if file else None
-    verdict = await verify(state.store, state.home, outside)
-    if as_json:
-        print_json({"ok": verdict.ok, **dataclasses.asdict(verdict)})
-    else:
-        click.echo(_describe(verdict))
-        if verdict.ok and outside:
-            click.echo(f"It matches the given checkpoint, made at record {outside.seq} on {outside.time}.")
-        elif verdict.ok:
-            click.echo("To rule out a cut-off end as well, pass --checkpoint with one that you kept elsewhere.")
-    if not verdict.ok:
-        sys.exit(1)
-
-
-def _describe(verdict: Verdict) -> str:
-    if verdict.problem:
-        return f"Verification failed. {visible(verdict.problem)}\nKeep a copy of the state folder as evidence."
-    if not verdict.records:
-        return "The log verifies: it is empty."
-    return f"The log verifies: {verdict.records} records, signed through record {verdict.signed_through}."
+for _command in (export_records, checkpoint, verify_log, public_key, prune_log):
+    log.add_command(_command)

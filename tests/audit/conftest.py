@@ -1,6 +1,8 @@
+import os
 import sqlite3
 from contextlib import closing
 
+import psycopg
 import pytest
 
 from gateway.audit import AuditLog, Event
@@ -13,9 +15,21 @@ def audit(store, home, monkeypatch):
     return AuditLog(store, home)
 
 
+class PostgresTamperer(psycopg.Connection):
+    def execute(self, sql, parameters=None):
+        return super().execute(sql.replace("?", "%s"), parameters)
+
+    executescript = execute
+
+
 @pytest.fixture
 def db(store, home):
-    with closing(sqlite3.connect(home / "gatepost.db", isolation_level=None)) as connection:
+    """A connection of its own to the store's database, as an intruder would have."""
+    if url := os.environ.get("GATEPOST_STORE"):
+        connection = PostgresTamperer.connect(url, autocommit=True)
+    else:
+        connection = sqlite3.connect(home / "gatepost.db", isolation_level=None)
+    with closing(connection):
         yield connection
 
 

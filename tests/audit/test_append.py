@@ -23,7 +23,7 @@ asyncio.run(main())
 
 
 def checkpoints(db):
-    return [seq for (seq,) in db.execute("SELECT seq FROM events WHERE kind = 'checkpoint'")]
+    return [seq for (seq,) in db.execute("SELECT seq FROM events WHERE kind = 'checkpoint' ORDER BY seq")]
 
 
 async def test_processes_share_one_chain_and_one_key(store, home, db):
@@ -59,6 +59,7 @@ async def test_when_checkpoints_are_signed(audit, reads, db, monkeypatch):
     assert checkpoints(db) == [2, 1001, 1004, 1007, 1009]
 
 
+@pytest.mark.sqlite_only
 async def test_close_gives_up_on_a_locked_store(audit, reads, db):
     await reads(2)
     db.execute("BEGIN IMMEDIATE")
@@ -79,7 +80,7 @@ async def test_search_agrees_with_a_full_scan(store, audit, reads, db):
     for count in (997, 0, 2500, 1200):
         await reads(count)
         await audit.record(Event("outcome", "lost", call_id="long"))
-    expected = [seq for (seq,) in db.execute("SELECT seq FROM events WHERE decision = 'lost'")]
+    expected = [seq for (seq,) in db.execute("SELECT seq FROM events WHERE decision = 'lost' ORDER BY seq")]
     assert expected[:2] == [999, 1000]
     assert [record.seq for record in story(db, "lo")] == expected
     assert [r.seq for r in search(db, Filter(decision="lost"), limit=2, before=expected[3])] == expected[2:0:-1]

@@ -82,7 +82,7 @@ async def test_an_export_verifies_by_the_documented_format_alone(deletion, reads
         numbers = struct.pack(">qqd", seq, record["version"], record["time"])
         previous = hashlib.sha256(numbers + "\0".join(record[name] for name in texts).encode()).hexdigest()
         assert record["hash"] == previous
-    assert (seq, signatures) == (1210, 5)
+    assert (seq, signatures) == (1211, 6)
 
 
 def test_csv_holds_no_formula(deletion):
@@ -103,11 +103,13 @@ def test_checkpoint_and_verify(deletion, db, tmp_path):
     assert "not a checkpoint" in gatepost("log", "verify", "--checkpoint", file, status=2).stderr
 
 
+@pytest.mark.sqlite_only
 def test_a_write_lock_does_not_stop_a_reader(deletion, db):
     db.execute("BEGIN IMMEDIATE")
     assert gatepost_json("log", "verify")["records"] == 9
 
 
+@pytest.mark.sqlite_only
 def test_a_locked_store_is_named(store, db):
     store.close()
     db.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; DELETE FROM revisions")
@@ -115,6 +117,7 @@ def test_a_locked_store_is_named(store, db):
 
 
 @pytest.mark.parametrize("content", [b"", b"not a database" * 500], ids=["empty", "garbage"])
+@pytest.mark.sqlite_only
 def test_a_corrupt_store_is_not_an_empty_log(home, content):
     (home / "gatepost.db").write_bytes(content)
     assert "is corrupt" in gatepost("log", "verify", status=2).stderr

@@ -4,6 +4,7 @@ import pytest
 from gateway.audit import AuditLog, Event
 from gateway.audit.record import COLUMNS, GENESIS, Record
 from gateway.audit.verify import verify
+from gateway.store.sqlite import SqliteStore
 
 
 @pytest.fixture(autouse=True)
@@ -27,9 +28,10 @@ def rehash(db, through=None):
 
 
 async def test_every_column_is_covered(store, home, db):
-    for column in [row[1] for row in db.execute("PRAGMA table_info(events)")][1:]:
+    for column in [column[0] for column in db.execute("SELECT * FROM events").description][1:]:
         (value,) = db.execute(f"SELECT {column} FROM events WHERE seq = 5").fetchone()
-        for forged in (value + ("x" if isinstance(value, str) else 1), str(value).encode()):
+        wrong_types = [str(value).encode()] if isinstance(store, SqliteStore) else []
+        for forged in (value + ("x" if isinstance(value, str) else 1), *wrong_types):
             db.execute(f"UPDATE events SET {column} = ? WHERE seq = 5", (forged,))
             assert (await verify(store, home)).seq == 5, column
         db.execute(f"UPDATE events SET {column} = ? WHERE seq = 5", (value,))
@@ -48,7 +50,12 @@ async def test_every_column_is_covered(store, home, db):
             4,
             "moved",
         ),
-        ("UPDATE events SET tool = CAST(x'ff' AS TEXT) WHERE seq = 5", 5, "cannot be read"),
+        pytest.param(
+            "UPDATE events SET tool = CAST(x'ff' AS TEXT) WHERE seq = 5",
+            5,
+            "cannot be read",
+            marks=pytest.mark.sqlite_only,
+        ),
         ("DROP TABLE events", 1, "cannot be read"),
     ],
 )
@@ -100,3 +107,36 @@ async def test_the_index_cannot_hide_records(store, home, reads, db):
     assert "search index" in (await verify(store, home)).problem
     db.execute("DELETE FROM event_blocks")
     assert (await verify(store, home)).ok
+
+
+async def test_a_later_true_signature_does_not_excuse_a_false_one(store, home, audit, db, tmp_path):
+    await AuditLog(store, tmp_path).record(Event("answer", "approved"))
+    ((true_id,), (false_id,)) = db.execute("SELECT key_id FROM events WHERE seq IN (10, 11) ORDER BY seq")
+    db.execute("UPDATE events SET key_id = ?, details = REPLACE(details, ?, ?)", (true_id, false_id, true_id))
+    rehash(db)
+    await audit.record(Event("pin"))
+    verdict = await verify(store, home)
+    assert verdict.seq == 11 and "false signature" in verdict.problem
+
+
+async def test_a_stripped_checkpoint_is_not_signed_again(store, home, audit, db):
+    await audit.record(Event("answer", "approved"))
+    db.execute("DELETE FROM events WHERE seq = 12")
+    await audit.close()
+    assert (await verify(store, home)).seq == 11
+
+
+@pytest.mark.parametrize("renumbered", [False, True])
+@pytest.mark.parametrize("lost", ["ours", "theirs"])
+async def test_losing_all_of_one_writers_records_is_noticed(store, home, audit, db, monkeypatch, lost, renumbered):
+    monkeypatch.setattr("socket.gethostname", lambda: "replica")
+    other = AuditLog(store, home)
+    for writer in (other, audit, other, audit):
+        await writer.record(Event("call", "deny"))
+    assert (await verify(store, home)).ok
+    seq = 1 if lost == "ours" else 11
+    db.execute("DELETE FROM events WHERE writer = (SELECT writer FROM events WHERE seq = ?)", (seq,))
+    if renumbered:
+        rehash(db)
+    verdict = await verify(store, home)
+    assert not verdict.ok and (lost == "ours" or verdict.seq == 11)
