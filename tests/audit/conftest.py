@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from gateway.audit import AuditLog, Event
+from gateway.audit.keys import create_keys
 
 
 @pytest.fixture
@@ -13,6 +14,13 @@ def audit(store, home, monkeypatch):
     """A log whose clock stands still, so that no checkpoint falls due by age and record numbers are known."""
     monkeypatch.setattr("gateway.audit.log._now", lambda: 1_700_000_000.25)
     return AuditLog(store, home)
+
+
+@pytest.fixture
+def forger(store, tmp_path):
+    """A writer with keys of its own, which skips the check that they are the store's."""
+    create_keys(tmp_path)
+    return AuditLog(store, tmp_path, claimed=True)
 
 
 class PostgresTamperer(psycopg.Connection):

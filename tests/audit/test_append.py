@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from gateway.audit import AuditLog, Event
+from gateway.audit.keys import rotate
 from gateway.audit.query import Filter, search, story
 from gateway.audit.verify import verify
 from gateway.errors import GatepostError
@@ -90,18 +91,18 @@ async def test_search_agrees_with_a_full_scan(store, audit, reads, db):
 
 async def test_old_records_verify_after_a_rotation(store, home, audit, db):
     await audit.record(Event("pin"))
-    (home / "audit-signing.key").unlink()
+    rotate(home)
     await AuditLog(store, home).record(Event("pin"))
     assert db.execute("SELECT COUNT(DISTINCT key_id) FROM events").fetchone() == (2,)
     assert (await verify(store, home)).ok
 
 
-async def test_keys_are_private_and_digests_depend_on_them(store, home, audit, tmp_path):
+async def test_keys_are_private_and_digests_depend_on_them(store, home, audit, forger):
     await audit.record(Event("pin"))
-    assert audit.digest(b"a") == AuditLog(store, home).digest(b"a") != AuditLog(store, tmp_path).digest(b"a")
+    assert audit.digest(b"a") == AuditLog(store, home).digest(b"a") != forger.digest(b"a")
     assert audit.digest(b"a") != audit.digest(b"b")
     if sys.platform != "win32":
-        assert [file.stat().st_mode & 0o777 for file in home.glob("*.key")] == [0o600] * 2
+        assert {file.stat().st_mode & 0o777 for file in home.glob("*.key")} == {0o600}
 
 
 async def test_a_damaged_key_refuses_the_append(home, audit):

@@ -27,10 +27,10 @@ async def test_pruning_while_a_gateway_writes(store, home, audit, reads, db, mon
 
 
 @pytest.mark.parametrize("forgery", ["checkpoint", "other key"])
-async def test_a_forged_anchor_fails_even_under_a_true_checkpoint(store, home, audit, reads, db, tmp_path, forgery):
+async def test_a_forged_anchor_fails_even_under_a_true_checkpoint(store, home, audit, reads, db, forger, forgery):
     await reads(3)
     cut = await store.read(head)
-    anchor = audit.sign(*cut) if forgery == "checkpoint" else AuditLog(store, tmp_path).anchor(*cut)
+    anchor = audit.sign(*cut) if forgery == "checkpoint" else forger.anchor(*cut)
     await audit.record(Event("prune", details=msgspec.structs.asdict(anchor)))
     db.execute("DELETE FROM events WHERE seq <= ?", (cut.seq,))
     assert "its anchor" in (await verify(store, home)).problem

@@ -84,8 +84,7 @@ async def test_recomputed_hashes_do_not_help(store, home, db, sql, through, seq,
     assert verdict.seq == seq and word in verdict.problem
 
 
-async def test_a_forgers_own_key_is_unknown(store, home, audit, tmp_path):
-    forger = AuditLog(store, tmp_path)
+async def test_a_forgers_own_key_is_unknown(store, home, forger):
     assert "unknown key" in (await verify(store, home, forger.sign(0, GENESIS))).problem
     await forger.record(Event("answer", "approved"))
     verdict = await verify(store, home)
@@ -109,8 +108,8 @@ async def test_the_index_cannot_hide_records(store, home, reads, db):
     assert (await verify(store, home)).ok
 
 
-async def test_a_later_true_signature_does_not_excuse_a_false_one(store, home, audit, db, tmp_path):
-    await AuditLog(store, tmp_path).record(Event("answer", "approved"))
+async def test_a_later_true_signature_does_not_excuse_a_false_one(store, home, audit, db, forger):
+    await forger.record(Event("answer", "approved"))
     ((true_id,), (false_id,)) = db.execute("SELECT key_id FROM events WHERE seq IN (10, 11) ORDER BY seq")
     db.execute("UPDATE events SET key_id = ?, details = REPLACE(details, ?, ?)", (true_id, false_id, true_id))
     rehash(db)
