@@ -15,7 +15,7 @@ from gateway.cli.state import State, confirm_or_stop, with_state
 from gateway.errors import GatepostError
 from gateway.home import keys_folder
 from gateway.store import Store, StoreError, Transaction, open_postgres
-from gateway.store.copying import at_length, copy_tables, tables
+from gateway.store.copying import copy_tables, tables
 from gateway.store.moved import mark_moved, refuse_if_moved
 from gateway.store.sqlite import SqliteStore
 from gateway.text import visible
@@ -75,7 +75,7 @@ def _snapshot(source: Store, file: Path) -> dict[str, int]:
         with closing(sqlite3.connect(file)) as copy:
             copy.execute("PRAGMA journal_mode = DELETE")  # one file, which also opens on a read-only disk
             with copy:
-                return at_length(source, lambda tx: copy_tables(tx, copy), writing=False)
+                return source.at_length(lambda tx: copy_tables(tx, copy), writing=False)
     except sqlite3.Error as error:
         raise GatepostError(f"Cannot write the backup: {error}. Check its disk's free space.") from error
 
@@ -108,7 +108,7 @@ async def restore(state: State, file: Path, replace: bool, yes: bool) -> None:
             if not replace:
                 _require_empty(target, state.home, advice)
             revisions = target.execute("SELECT topic, number FROM revisions").fetchall()
-            counts = at_length(saved, lambda source: copy_tables(source, target), writing=False)
+            counts = saved.at_length(lambda source: copy_tables(source, target), writing=False)
             for table in _SPENT_ONCE:
                 target.execute(f"DELETE FROM {table}")
             # Running gateways notice a change only by a number that they have not seen.
@@ -120,7 +120,7 @@ async def restore(state: State, file: Path, replace: bool, yes: bool) -> None:
                 )
             return counts
 
-        counts = at_length(state.store, fill, writing=True)
+        counts = state.store.at_length(fill, writing=True)
     click.echo(f"Restored {_amount(counts)}. The log verifies.")
     click.echo("Tokens, grants and pins are as they were then: revoke again what was revoked since.")
 
@@ -175,9 +175,9 @@ async def move(state: State, url: str | None, to: str | None) -> None:
         def hand_over(source: Transaction) -> dict[str, int]:
             # The file's write lock is held until the triggers are in place, so no record can slip in behind the copy.
             mark_moved(source, tables())
-            return at_length(database, lambda target: fill(source, target), writing=True)
+            return database.at_length(lambda target: fill(source, target), writing=True)
 
-        counts = at_length(state.store, hand_over, writing=True)
+        counts = state.store.at_length(hand_over, writing=True)
         await _verified(database, state.home, f"Do not use the copy. {state.store.path} still has every record.")
     click.echo(f"Moved {_amount(counts)}. The log verifies.")
     click.echo("Set GATEPOST_STORE to that URL and restart every gateway. Those on the old file now refuse calls.")

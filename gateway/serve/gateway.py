@@ -27,9 +27,10 @@ from gateway.serve.listener import HttpServer, listen
 from gateway.serve.metrics import Metrics
 from gateway.serve.sessions import Connected
 from gateway.store import Store, StoreError, announce
-from gateway.waiting import first
+from gateway.waiting import Tasks, first
 
 _TICK = 0.25
+_READY_PATIENCE = 2.0
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Gateway:
         self.setup = setup = load()
         self._stamps = _stamps(setup.files)
         self._load_failure: str | None = None
+        self._probes = Tasks()
         self._services = services = Services(store, audit, setup.policy, home)
         self._fleet = Fleet(services, home, setup.folder)
         self._connected = Connected(setup.config)
@@ -76,8 +78,11 @@ class Gateway:
         self._server = HttpServer(self._door, *((setup.folder / tls.cert, setup.folder / tls.key) if tls else ()))
 
     async def _ready(self, request: Request) -> Response:
-        with suppress(StoreError):
-            await self._services.store.revision("pins")
+        with suppress(StoreError, TimeoutError):
+            # Shielded, since it is the driver's own deadline that frees a stuck connection.
+            await asyncio.wait_for(
+                asyncio.shield(self._probes.start(self._services.store.revision("pins"))), _READY_PATIENCE
+            )
             if not self._connected.draining:
                 return PlainTextResponse("ready\n")
         return PlainTextResponse("not ready\n", 503)

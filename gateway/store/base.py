@@ -42,6 +42,10 @@ class Store(ABC):
         """Run `work` under the store's one write lock, and commit. `durable` also syncs to disk."""
 
     @abstractmethod
+    def at_length(self, work: Callable[[Transaction], T], *, writing: bool) -> T:
+        """Like `browse` or `write`, but on this thread and with no deadline, so that two stores can be open at once."""
+
+    @abstractmethod
     def close(self) -> None: ...
 
     async def revision(self, topic: str) -> int:

@@ -1,13 +1,12 @@
 """Copying a whole store into another, in one transaction and constant memory. These calls block."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from typing import Any, cast
 
-from gateway.store.base import Store, T, Transaction
+from gateway.store.base import Transaction
 from gateway.store.schema import create
-from gateway.store.sqlite import LOCK_PATIENCE, SqliteStore
 
 
 def tables() -> dict[str, list[str]]:
@@ -37,18 +36,3 @@ def _load(target: Transaction, table: str, columns: Sequence[str], rows: Iterabl
     with cast(Any, target).connection.cursor() as cursor, cursor.copy(f"COPY {into} FROM STDIN") as stream:
         for row in rows:
             stream.write_row(row)
-
-
-def at_length(store: Store, work: Callable[[Transaction], T], *, writing: bool) -> T:
-    """Like `browse` or `write`, but on this thread and with no deadline, so that two stores can be open at once."""
-    if not isinstance(store, SqliteStore):
-        from gateway.store import postgres
-
-        return cast(postgres.PostgresStore, store)._attempt(postgres._WRITING if writing else postgres._BROWSING, work)
-    try:
-        with closing(sqlite3.connect(store.path, timeout=LOCK_PATIENCE, isolation_level=None)) as connection:
-            connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
-            with connection:
-                return work(connection)
-    except sqlite3.Error as error:
-        raise store._explain(error) from error

@@ -126,6 +126,9 @@ class PostgresStore(Store):
         """Always durable: the database can crash while this process lives and forwards the call."""
         return await self._run(self._writer, _WRITING, work, _DEADLINE)
 
+    def at_length(self, work: Callable[[Transaction], T], *, writing: bool) -> T:
+        return self._attempt(_WRITING if writing else _BROWSING, work)
+
     async def _run(
         self, threads: ThreadPoolExecutor, begin: str | None, work: Callable[[Transaction], T], seconds: float | None
     ) -> T:

@@ -45,15 +45,15 @@ class SqliteStore(Store):
         return await self._when_unlocked(lambda: work(self._connection))
 
     async def browse(self, work: Callable[[Transaction], T]) -> T:
-        def on_snapshot() -> T:
-            try:
-                with closing(_connect(self.path)) as connection:
-                    connection.execute("BEGIN")
-                    return work(connection)
-            except sqlite3.Error as error:
-                raise self._explain(error) from error
+        return await asyncio.to_thread(self.at_length, work, writing=False)
 
-        return await asyncio.to_thread(on_snapshot)
+    def at_length(self, work: Callable[[Transaction], T], *, writing: bool) -> T:
+        try:
+            with closing(_connect(self.path)) as connection, connection:
+                connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+                return work(connection)
+        except sqlite3.Error as error:
+            raise self._explain(error) from error
 
     async def write(self, work: Callable[[Transaction], T], *, durable: bool = False) -> T:
         connection = self._connection
