@@ -9,7 +9,7 @@ from gateway.cli.state import open_state
 from gateway.errors import GatepostError
 from gateway.home import shared_variables
 from gateway.store import open_postgres, open_store
-from gateway.store.copying import at_length, tables
+from gateway.store.copying import tables
 from tests.support.terminal import gatepost, gatepost_json
 from tests.support.wire import text_of
 
@@ -26,7 +26,7 @@ def contents(store):
         return {name: sorted(tx.execute(f"SELECT * FROM {name}")) for name in tables() if name != "key_fingerprints"}
 
     with closing(store):
-        return at_length(store, rows, writing=False)
+        return store.at_length(rows, writing=False)
 
 
 async def test_a_move_keeps_every_row_and_stops_old_writers(home, postgres, tmp_path, monkeypatch):
