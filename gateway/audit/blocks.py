@@ -29,7 +29,8 @@ def summarise(rows: Sequence[Sequence[Any]]) -> Summary:
 
 def index_block(tx: Transaction, last_seq: int) -> None:
     rows = tx.execute(
-        f"SELECT {', '.join(SUMMARISED)} FROM events WHERE seq > ? ORDER BY seq", (last_seq - BLOCK,)
+        f"SELECT {', '.join(SUMMARISED)} FROM events WHERE seq > ? AND seq <= ? ORDER BY seq",
+        (last_seq - BLOCK, last_seq),
     ).fetchall()
     try:
         summary = summarise(rows)

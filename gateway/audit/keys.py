@@ -61,7 +61,7 @@ def public_keys(home: Path) -> dict[str, "Ed25519PublicKey"]:
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
     files = keys_folder(home).glob(public_name("*"))
-    return {_key_id(key): Ed25519PublicKey.from_public_bytes(key) for key in map(read_key, files)}
+    return {key_id(key): Ed25519PublicKey.from_public_bytes(key) for key in map(read_key, files)}
 
 
 def public_name(key_id: str) -> str:
@@ -69,7 +69,7 @@ def public_name(key_id: str) -> str:
 
 
 def signer_id(private: bytes) -> str:
-    return _key_id(_public(private))
+    return key_id(_public(private))
 
 
 def _public(private: bytes) -> bytes:
@@ -80,10 +80,10 @@ def _public(private: bytes) -> bytes:
 
 def _publish(folder: Path, private: bytes) -> None:
     public = _public(private)
-    file = folder / public_name(_key_id(public))
+    file = folder / public_name(key_id(public))
     if read_key(file, create=lambda: public) != public:
         raise GatepostError(f"{file} holds another key. Remove it, then run `gatepost keys create`.")
 
 
-def _key_id(public: bytes) -> str:
+def key_id(public: bytes) -> str:
     return sha256(public).hexdigest()[:16]

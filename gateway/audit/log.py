@@ -6,7 +6,7 @@ import os
 import socket
 import time
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,7 @@ KEY_REREAD_SECONDS = 1.0
 
 _HEAD = "SELECT seq, time, hash, kind, key_id FROM events ORDER BY seq DESC LIMIT 1"
 _EMPTY = (0, 0.0, GENESIS, CHECKPOINT, "")
-_INSERT = f"INSERT INTO events ({COLUMNS}) VALUES ({', '.join('?' * len(Record.__struct_fields__))})"
+_ROWS_A_STATEMENT = 32
 
 
 class Event(msgspec.Struct):
@@ -94,11 +94,16 @@ class AuditLog:
         # The head is read each time: other processes append too, and this transaction may yet roll back.
         seq, previous_time, previous, _, last_signer = tx.execute(_HEAD).fetchone() or _EMPTY
         self._choose_key(tx, last_signer)
+        records = []
         for event in events:
-            head = self._append_after(tx, event, seq, previous_time, previous)
-            seq, previous_time, previous = head.seq, head.time, head.hash
+            records.append(record := self._record_after(event, seq, previous))
+            if needs_checkpoint(record, previous_time, event.details):
+                records.append(record := self._checkpoint_after(record, record.time))
+            seq, previous_time, previous = record.seq, record.time, record.hash
+        _insert(tx, records)
+        self._wrote = True
 
-    def _append_after(self, tx: Transaction, event: Event, seq: int, previous_time: float, previous: str) -> Record:
+    def _record_after(self, event: Event, seq: int, previous: str) -> Record:
         record = Record(
             seq + 1,
             VERSION,
@@ -116,10 +121,6 @@ class AuditLog:
             dumps(event.details).decode(),
         )
         record.hash = record.computed_hash()
-        _insert(tx, record)
-        self._wrote = True
-        if needs_checkpoint(record, previous_time, event.details):
-            return self._append_checkpoint(tx, record.seq, record.hash, record.time)
         return record
 
     async def record(self, event: Event, *, durable: bool = False) -> None:
@@ -164,12 +165,10 @@ class AuditLog:
             head = Record.from_row(row)
             # A head that lacks the checkpoint that was due is not Gatepost's, and signing it would hide that.
             if head.kind != CHECKPOINT and not needs_checkpoint(head, head.time):
-                self._append_checkpoint(tx, head.seq, head.hash, _now())
+                _insert(tx, [self._checkpoint_after(head, _now())])
 
-    def _append_checkpoint(self, tx: Transaction, seq: int, head: str, now: float) -> Record:
-        record = Checkpoint.signed(self._key, seq, head, now, self._writer).to_record(now)
-        _insert(tx, record)
-        return record
+    def _checkpoint_after(self, head: Record, now: float) -> Record:
+        return Checkpoint.signed(self._key, head.seq, head.hash, now, self._writer).to_record(now)
 
 
 def _now() -> float:
@@ -177,7 +176,17 @@ def _now() -> float:
     return time.time_ns() // 1000 / 1e6
 
 
-def _insert(tx: Transaction, record: Record) -> None:
-    tx.execute(_INSERT, msgspec.structs.astuple(record))
-    if record.seq % BLOCK == 0:
-        index_block(tx, record.seq)
+def _insert(tx: Transaction, records: list[Record]) -> None:
+    """Several rows a statement, since each statement is a round trip to PostgreSQL under the write lock."""
+    for start in range(0, len(records), _ROWS_A_STATEMENT):
+        batch = records[start : start + _ROWS_A_STATEMENT]
+        tx.execute(_insertion(len(batch)), [cell for record in batch for cell in msgspec.structs.astuple(record)])
+    for record in records:
+        if record.seq % BLOCK == 0:
+            index_block(tx, record.seq)
+
+
+@cache
+def _insertion(rows: int) -> str:
+    row = f"({', '.join('?' * len(Record.__struct_fields__))})"
+    return f"INSERT INTO events ({COLUMNS}) VALUES {', '.join([row] * rows)}"

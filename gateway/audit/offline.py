@@ -3,13 +3,13 @@
 import json
 import struct
 from collections.abc import Iterable, Iterator
-from hashlib import sha256
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from gateway.audit.chain import Broken, Chain, Verdict, noting_faults
 from gateway.audit.checkpoint import Checkpoint
+from gateway.audit.keys import key_id
 from gateway.audit.record import MalformedRecord, Record
 from gateway.errors import GatepostError
 
@@ -19,7 +19,7 @@ _decode_pairs = json.JSONDecoder(object_pairs_hook=tuple).decode
 
 
 def verify_export(path: Path, key_files: Iterable[Path], outside: Checkpoint | None = None) -> Verdict:
-    keys = {sha256(key.public_bytes_raw()).hexdigest()[:16]: key for file in key_files for key in _keys(file)}
+    keys = {key_id(key.public_bytes_raw()): key for file in key_files for key in _keys(file)}
     verdict = Verdict()
     with noting_faults(verdict):
         chain = Chain(keys, outside, verdict)
