@@ -165,7 +165,8 @@ class Chain:
     def _signature_fault(self, checkpoint: Checkpoint) -> str | None:
         key = self._keys.get(checkpoint.key_id)
         if key is None:
-            return f"is signed by an unknown key (audit-{checkpoint.key_id[:16]}.pub is not among the public keys)"
+            missing = f"audit-{checkpoint.key_id[:16]}.pub is not among the public keys"
+            return f"is signed by an unknown key ({missing}; after a rotation or a move, check GATEPOST_KEYS)"
         try:
             key.verify(bytes.fromhex(checkpoint.signature), checkpoint.message())
         except (InvalidSignature, ValueError):

@@ -13,7 +13,7 @@ from gateway.errors import GatepostError
 from gateway.store import Transaction
 
 _FILE_LIMIT = 4096
-_AFRESH = "Export without the cursor to start from the oldest record."
+_AFRESH = "To start from the oldest record, delete the cursor file or leave out --after."
 
 
 class Cursor(NamedTuple):

@@ -80,7 +80,9 @@ def public_key(as_json: bool) -> None:
     """
     keys = sorted((key_id, key.public_bytes_raw().hex()) for key_id, key in public_keys(state_folder()).items())
     if not keys:
-        raise GatepostError("There is no public key yet: one is made with the first record. Check GATEPOST_HOME.")
+        raise GatepostError(
+            "There is no public key here: the first record makes one. Check GATEPOST_HOME or GATEPOST_KEYS."
+        )
     if as_json:
         print_json([{"key_id": key_id, "public_key": key} for key_id, key in keys])
     else:

@@ -45,6 +45,7 @@ async def backup(state: State, file: Path, force: bool) -> None:
     Example:
       gatepost store backup gatepost-backup.db
     """
+    await refuse_if_moved(state.store)
     counts = _save(state, file, force)
     click.echo(f"Saved {_amount(counts)} to {file}.")
     click.echo(f"The keys are not in it, and a restore needs them. Keep a copy from {keys_folder(state.home)}.")

@@ -94,6 +94,10 @@ class PostgresStore(Store):
             raise StoreError(
                 "GATEPOST_STORE is no valid URL. Write postgresql://USER:PASSWORD@HOST/DATABASE."
             ) from None
+        ports = str(given.get("port") or "0").replace(",", "")
+        if "@" in f"{given.get('host')}{given.get('dbname')}" or not ports.isdigit():
+            # Pieces of the password have landed in other fields, which errors quote and the resolver would be sent.
+            raise StoreError("GATEPOST_STORE is ambiguous. Percent-encode / and @ in its password, or use ~/.pgpass.")
         self._options: dict[str, Any] = _CONNECTION_DEFAULTS | given
         self._name = f"{given.get('dbname', '')} on {given.get('host', 'this machine')}"
         self._connections: dict[int, psycopg.Connection[Any]] = {}

@@ -96,6 +96,8 @@ class SqliteStore(Store):
         match _code(error):
             case sqlite3.SQLITE_BUSY:
                 return StoreError(f"The store {self.path} is locked by another program. Close that, then try again.")
+            case sqlite3.SQLITE_CONSTRAINT:
+                return StoreError(f"The store {self.path} refused a write: {error}.")
             case sqlite3.SQLITE_FULL:
                 return StoreError(f"The store {self.path} cannot grow: its disk is full. Free some space.")
             case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:

@@ -30,3 +30,11 @@ async def test_every_older_store_is_upgraded_whole(tmp_path, version):
 def test_newer_store_is_refused(tmp_path):
     with pytest.raises(StoreError, match="newer"):
         open_store(older_store(tmp_path / "new", len(MIGRATIONS) + 1))
+
+
+@pytest.mark.parametrize("password", ["SEK/RET", "SEK@RET"])
+def test_ambiguous_url_is_refused_without_quoting_it(tmp_path, monkeypatch, password):
+    monkeypatch.setenv("GATEPOST_STORE", f"postgresql://user:{password}@127.0.0.1/store")
+    with pytest.raises(StoreError, match="Percent-encode") as refusal:
+        open_store(tmp_path)
+    assert "RET" not in str(refusal.value)
