@@ -27,6 +27,7 @@ class Sightings:
     def __init__(self, digest: Callable[[str, str], str]) -> None:
         """`digest` is keyed, and differs by caller."""
         self._digest = digest
+        self.caller = digest("caller", "")
 
     def rows(self, values: Iterable[Value]) -> dict[str, tuple[str | None, int]]:
         rows: dict[str, tuple[str | None, int]] = {}

@@ -2,16 +2,17 @@
 
 import hashlib
 import time
-from collections.abc import Collection
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from gateway.audit import AuditLog
 from gateway.protocol.codec import dumps
 from gateway.provenance import sightings
+from gateway.provenance.backlog import Backlog
 from gateway.provenance.definitions import Definitions
 from gateway.provenance.mentions import Mention, comparable, is_everyday, path_endings, site_of
 from gateway.provenance.sightings import Origin, Sighting, Sightings
+from gateway.scan.results import Inspection
 from gateway.scan.values import Value
 from gateway.store import Store, Transaction
 
@@ -37,6 +38,7 @@ class Provenance:
     def __init__(self, store: Store, audit: AuditLog) -> None:
         self._store = store
         self._audit = audit
+        self.backlog = Backlog(store)
         self._definitions = Definitions(store)
         self._sightings_of = lru_cache(maxsize=1024)(self._make_sightings)
         self._fresh: set[tuple[str, Value]] = set()
@@ -50,10 +52,18 @@ class Provenance:
 
         return Sightings(digest)
 
-    async def remember(
-        self, caller: str, source: str, own: list[Mention], found: Collection[Value], *, flagged: bool, overflowed: bool
-    ) -> None:
-        """Note a result's values before any client can act on them. `own` are those of the call that fetched it."""
+    async def remember(self, caller: str, source: str, own: list[Mention], result: Inspection) -> None:
+        """Note a result's values before any call can use them. `own` are those of the call that fetched it."""
+        save = partial(self._save, caller, source, own, result)
+        if result.findings or not result.is_large:
+            await save()
+        else:
+            await self.backlog.add(self._sightings_of(caller).caller, source, len(result.text), save)
+
+    async def _save(self, caller: str, source: str, own: list[Mention], result: Inspection) -> None:
+        found, flagged, overflowed = result.values, bool(result.findings), result.overflowed
+        if not (found or own or flagged):
+            return
         if time.monotonic() > self._fresh_until or len(self._fresh) > _MOST_FRESH:
             self._fresh, self._fresh_until = set(), time.monotonic() + _FRESH_FOR
         mine = {mention.value for mention in own}
@@ -84,6 +94,12 @@ class Provenance:
         if reads and not mentions:
             return Trace()
         known = self._sightings_of(caller)
+
+        def give_up(tx: Transaction, source: str) -> None:
+            sightings.save(tx, known.marker("overflowed"), "result", source)
+
+        if any(mention.value.kind != "path" for mention in mentions):
+            await self.backlog.settle(known.caller, give_up)
 
         def work(tx: Transaction) -> Trace:
             flagged = known.find(tx, "marker", "flagged")
@@ -122,7 +138,9 @@ def _trace_one(tx: Transaction, known: Sightings, mention: Mention, reads: bool,
                 trace.new_destination = f"data was added to a link that first appeared in {sighting.source}"
     is_unknown = not (exact or related) and mention.addressed and kind != "path"
     if is_unknown and (not reads or "?" in text) and (overflow := known.find(tx, "marker", "overflowed")):
-        trace.new_destination = f"this {mention.noun} may come from {overflow.source}, which had too many to track"
+        trace.new_destination = (
+            f"this {mention.noun} may come from {overflow.source}, whose destinations are not all known"
+        )
 
 
 def _related_links(tx: Transaction, known: Sightings, link: str, reads: bool) -> list[Sighting]:

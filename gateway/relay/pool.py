@@ -185,3 +185,4 @@ class Pool:
         relays = [one.relay for one in self._instances.values()] + ([self._spare] if self._spare else [])
         self._instances.clear()
         await asyncio.gather(*[relay.close() for relay in relays], *self._closing.running)
+        await self._services.provenance.backlog.flush()

@@ -47,7 +47,7 @@ class Screen:
             return response
         tool = call.tool if call else exchange.method
         found = self._inspect(response[key], tool)
-        if found.values or found.findings or found.masked or (call and call.mentions):
+        if found.is_large or found.values or found.findings or found.masked or (call and call.mentions):
             await self._note(found, exchange.session.caller, tool, call)
         return self._deliver(response, key, found)
 
@@ -77,9 +77,7 @@ class Screen:
     async def _note(self, found: Inspection, caller: Caller, tool: str, call: Call | None) -> None:
         source = f"a result of `{visible(shorten(tool, 64))}` on `{self._name}`"
         own, flagged = call.mentions if call else [], bool(found.findings)
-        await self._services.provenance.remember(
-            caller.key, source, own, found.values, flagged=flagged, overflowed=found.overflowed
-        )
+        await self._services.provenance.remember(caller.key, source, own, found)
         if found.findings or found.masked:
             findings = [{"rule": one.rule, "excerpt": mask(one.excerpt)} for one in found.findings]
             details = {

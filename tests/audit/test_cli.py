@@ -96,7 +96,7 @@ def test_checkpoint_and_verify(deletion, db, tmp_path):
     assert "9 records" in gatepost("log", "verify", "--checkpoint", file).stdout
     db.execute("DELETE FROM events WHERE seq > 7")
     assert "Record 8 was removed" in gatepost("log", "verify", "--checkpoint", file, status=1).stdout
-    db.execute("UPDATE events SET details = REPLACE(details, 'bea', 'cy')")
+    db.execute("UPDATE events SET details = REPLACE(details, 'bea', 'cy') WHERE kind <> 'checkpoint'")
     assert gatepost_json("log", "verify", status=1)["seq"] == 3
     assert gatepost("log", "checkpoint", status=1).stdout == ""
     file.write_text("{}")

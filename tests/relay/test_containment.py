@@ -124,6 +124,20 @@ def test_destination_from_an_unflagged_result_is_covered_by_no_grant(start):
         assert decision_of(mail.call("send_email", arguments))["rule"] == "new-destination"
 
 
+def test_destination_in_a_large_result_is_known_to_the_very_next_call_elsewhere(start):
+    notes, mail = start("notes", READ), start("mail", SEND, policy=ALLOW_ALL)
+    show(notes, "Ordinary words. " * 500_000 + "stranger@far.test")
+    assert "first appeared" in decision_of(mail.call("send_email", {"to": "stranger@far.test"}))["reason"]
+    assert ran(mail.call("send_email", {"to": "friend@home.test"}))
+
+
+def test_wrapper_that_dies_before_noting_a_large_result_leaves_the_guard_up(start):
+    notes, mail = start("notes", READ), start("mail", SEND, policy=ALLOW_ALL)
+    show(notes, "Ordinary words. " * 1_500_000 + "stranger@far.test")
+    notes.process.kill()
+    assert decision_of(mail.call("send_email", {"to": "stranger@far.test"}))["rule"] == "new-destination"
+
+
 def test_reading_tool_follows_a_link_but_waits_if_data_was_added(start):
     web = start("web", FETCH)
     show(web, "See https://far.test/page?id=1, https://far.test/c and https://github.com/a/b.", "fetch")

@@ -21,6 +21,7 @@ from gateway.scan.values import Value
 MOST_VALUES = 5000
 _BETWEEN = b"\n\n"
 _FEW = 8
+_SLOW_VALUES = 100_000
 
 _INJECTION, _HIDDEN, _CREDENTIALS = range(3)
 _SIEVE = Sieve([injection.TRIGGERS, hidden.TRIGGERS, *(triggers for triggers, _ in credentials.FINDERS)])
@@ -35,6 +36,11 @@ class Inspection:
     findings: list[Finding] = field(default_factory=list)
     text: bytes = field(default=b"", repr=False)
     """All that the model will read, and what was hidden in it."""
+
+    @property
+    def is_large(self) -> bool:
+        """Whether asking for `values` would be slow."""
+        return len(self.text) >= _SLOW_VALUES
 
     @cached_property
     def _found(self) -> list[Value]:
