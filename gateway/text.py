@@ -1,7 +1,8 @@
-"""Showing outside text so that it stays text and hides nothing."""
+"""Outside text: showing it so that it hides nothing, and the forms in which it is compared."""
 
 import json
 import unicodedata
+from urllib.parse import unquote
 
 _HIDDEN_CATEGORIES = ("Cc", "Cf", "Cs", "Co", "Cn", "Zl", "Zp")
 # Letters and marks by category, but drawn as nothing: fillers and variation selectors.
@@ -37,3 +38,16 @@ def escape_hidden(document: str) -> str:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def caseless(text: str) -> str:
+    """The same for names that differ only in letter case or in how their accents are composed."""
+    return unicodedata.normalize("NFC", text).casefold()
+
+
+def percent_decodings(text: str, most: int) -> list[str]:
+    """The text as it is, then after each round of percent-decoding that changes it, for `most` rounds."""
+    found = [text]
+    while len(found) <= most and "%" in text and text != (text := unquote(text)):
+        found.append(text)
+    return found

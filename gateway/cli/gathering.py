@@ -13,71 +13,17 @@ import click
 from rich.console import Console
 from rich.progress import Progress
 
-from gateway.cli.output import ask, json_option, print_json
+from gateway.cli.output import ask, say
 from gateway.cli.state import run_async
-from gateway.cli.targets import entry_from_flags, header_option
+from gateway.cli.targets import entry_from_flags
 from gateway.diagnostics import log, to_stderr
 from gateway.errors import GatepostError
 from gateway.policy import Limits
-from gateway.settings import parse_duration
-from gateway.survey.as_json import render_json
-from gateway.survey.as_sarif import render_sarif
-from gateway.survey.report import ServerReport
 from gateway.survey.targets import Target, from_entry, from_file
 from gateway.survey.visits import visit_all
-from gateway.text import visible
 from gateway.waiting import on_stop_signal
 
 _MANY_FILES = 200
-_TARGET_OPTIONS = (
-    click.argument(
-        "files", metavar="[FILE]... [-- COMMAND...]", nargs=-1, type=click.Path(path_type=Path, readable=False)
-    ),
-    click.option("--url", "urls", multiple=True, help="A remote server. May be repeated."),
-    header_option,
-    click.option("--each", is_flag=True, help="Judge each server alone, not as installed with the others."),
-    click.option("--format", "form", type=click.Choice(("text", "json", "sarif"), case_sensitive=False)),
-    json_option,
-    click.option("--yes", "-y", is_flag=True, help="Start the servers in config files without asking."),
-    click.option(
-        "--policy", default="default", help="A preset or a YAML file, for its limits and muted scanner rules."
-    ),
-    click.option(
-        "--timeout", default="60s", show_default=True, type=parse_duration, metavar="TIME", help="Per server."
-    ),
-)
-
-
-class TargetsCommand(click.Command):
-    """Passes what follows `--` as `command`, apart from the files before it."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        split = args.index("--") if "--" in args else len(args)
-        rest = super().parse_args(ctx, args[:split])
-        ctx.params["command"] = tuple(args[split + 1 :])
-        return rest
-
-
-def target_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_TARGET_OPTIONS):
-        command = option(command)
-    return command
-
-
-def chosen_format(form: str | None, as_json: bool) -> str:
-    if as_json and form not in (None, "json"):
-        raise GatepostError(f"--json and --format {form} contradict each other. Give one.")
-    return "json" if as_json else form or "text"
-
-
-def print_reports(reports: Sequence[ServerReport], form: str, as_text: Callable[[Sequence[ServerReport]], str]) -> None:
-    if form == "text":
-        click.echo(as_text(reports))
-        return
-    print_json(render_json(reports) if form == "json" else render_sarif(reports))
-    for report in reports:
-        if report.target.error:
-            say(f"gatepost: {report.target.name}: {report.target.error}")
 
 
 def gather(
@@ -102,7 +48,7 @@ def gather(
             done()
     for target in targets:
         if target.disabled:
-            say(f"Skipped {target.name}: it is disabled in {target.path}.")
+            say(f"Skipped {target.name}: it is disabled in {target.path}.", err=True)
     targets = [target for target in targets if not target.disabled]
     targets += [from_entry(partial(entry_from_flags, (), url, headers), "--url") for url in urls]
     if command:
@@ -131,11 +77,11 @@ def _has_terminal() -> bool:
 def agreed_to_start(targets: Sequence[Target]) -> bool:
     if not _has_terminal():
         return False
-    say("To list their tools, these servers must be started or contacted. A command runs with your rights.")
+    say("To list their tools, these servers must be started or contacted. A command runs with your rights.", err=True)
     for target in targets:
-        say(f"  {target.name} ({target.path})")
+        say(f"  {target.name} ({target.path})", err=True)
         for line in target.launch.shown() if target.launch else ():
-            say(f"    {line}")
+            say(f"    {line}", err=True)
     with redirect_stdout(sys.stderr):  # stdout may be the report's file
         return ask("Go ahead?") == "y"
 
@@ -176,7 +122,3 @@ def progress(label: str, total: int, *, shown: bool) -> Iterator[Callable[[], No
         return
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         yield partial(bar.advance, bar.add_task(label, total=total))
-
-
-def say(line: str) -> None:
-    click.echo(visible(line), err=True)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from gateway.cli.gathering import TargetsCommand, chosen_format, gather, print_reports, target_options
+from gateway.cli.gathering import gather
+from gateway.cli.target_options import TargetsCommand, chosen_format, print_reports, target_options
 from gateway.errors import GatepostError
 from gateway.policy import load_policy
 from gateway.surface.lint import DEFAULT_CONTEXT, RULES

@@ -23,6 +23,11 @@ def console() -> Console:
     return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 200)
 
 
+def say(line: str, colour: str | None = None, *, err: bool = False) -> None:
+    """One line that may hold outside text."""
+    click.secho(visible(line), fg=colour, err=err)
+
+
 def print_json(value: Any) -> None:
     click.echo(escape_hidden(pretty(value)))
 

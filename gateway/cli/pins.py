@@ -8,7 +8,7 @@ import click
 
 from gateway.cli.output import ask, json_option, local_time, print_json, print_table, require_terminal
 from gateway.cli.state import State, os_user, with_state
-from gateway.effect import Effect
+from gateway.effect import EFFECTS, Effect
 from gateway.errors import GatepostError
 from gateway.pins import read_lock_file, review
 from gateway.pins.lockfile import lock_text
@@ -129,7 +129,7 @@ async def revoke(state: State, server: str, name: str | None) -> None:
 @pins.command("effect")
 @click.argument("server")
 @click.argument("tool")
-@click.argument("effect", type=click.Choice(review.EFFECTS))
+@click.argument("effect", type=click.Choice(EFFECTS))
 @with_state
 async def effect_(state: State, server: str, tool: str, effect: Effect) -> None:
     """Correct whether a tool reads, writes or destroys.

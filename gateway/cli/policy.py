@@ -7,22 +7,19 @@ import click
 
 from gateway.audit import query
 from gateway.audit.times import parse_time
-from gateway.cli.output import json_option, print_json, print_table
+from gateway.cli.output import json_option, print_json, print_table, say
 from gateway.cli.state import State, os_user, with_state
-from gateway.effect import Effect, ToolEffect
+from gateway.effect import EFFECTS, Effect, ToolEffect
 from gateway.errors import GatepostError
 from gateway.guards import Subject, alarms
 from gateway.pins import records
 from gateway.pins.review import list_pins
-from gateway.policy import CallFacts, Policy, load_policy
+from gateway.policy import READ_METHODS, CallFacts, Policy, load_policy
 from gateway.policy.editor_schema import editor_schema
 from gateway.policy.replay import LoggedCall, Replay
 from gateway.policy.review import steps, unreachable
-from gateway.policy.schema import EFFECTS
 from gateway.protocol.codec import Object, loads
-from gateway.text import visible
 
-_METHODS = ("resources/read", "resources/subscribe", "prompts/get")
 _policy_argument = click.argument("named", metavar="[POLICY]", required=False)
 _policy_option = click.option("--policy", "option", metavar="POLICY", help="The same as the argument.")
 
@@ -42,10 +39,6 @@ def _load(named: str | None, option: str | None) -> Policy:
     if len(given) > 1:
         raise GatepostError("Two policies are named. Give one, as the argument or with --policy.")
     return load_policy(given.pop() if given else "default")
-
-
-def _say(line: str) -> None:
-    click.echo(visible(line))
 
 
 @policy.command()
@@ -71,9 +64,9 @@ def check(named: str | None, option: str | None, replay: bool, since: str | None
     if as_json:
         print_json(report)
         return
-    _say(f"{loaded.name} is valid. Rules: {len(loaded.rules)}.")
+    say(f"{loaded.name} is valid. Rules: {len(loaded.rules)}.")
     for warning in warnings:
-        _say(f"Warning: {warning}")
+        say(f"Warning: {warning}")
     if replay:
         _print_replay(report["replay"])
 
@@ -90,7 +83,7 @@ async def _replay(state: State, /, loaded: Policy, since: float | None) -> Objec
 
 
 def _print_replay(report: Object) -> None:
-    _say("Calls replayed: {calls}. Changed: {changed}. Unchanged: {unchanged}. Unknown: {unknown}.".format(**report))
+    say("Calls replayed: {calls}. Changed: {changed}. Unchanged: {unchanged}. Unknown: {unknown}.".format(**report))
     rows = (
         (
             *(tool["server"], tool["tool"], change["was"], change["now"], f"{change['calls']} of {tool['calls']}"),
@@ -101,7 +94,7 @@ def _print_replay(report: Object) -> None:
     )
     print_table(("Server", "Tool", "Was", "Now", "Calls", "Examples"), rows, empty="Nothing would have changed.")
     if others := report["decided_by_other_checks"]:
-        _say("Decided by a guard, pin or limit: " + ", ".join(f"{rule} {count}" for rule, count in others.items()))
+        say("Decided by a guard, pin or limit: " + ", ".join(f"{rule} {count}" for rule, count in others.items()))
 
 
 def _arguments(text: str) -> Object:
@@ -152,7 +145,7 @@ async def explain(
     pin = max(versions, key=lambda version: (version.served, version.updated), default=None)
     effect, source = (effect, "given") if effect else _effect(tool, pin, arguments)
     local = not any(one.target.startswith(("http://", "https://")) for one in instances)
-    reviewed = pin.state == "accepted" if pin else tool in _METHODS
+    reviewed = pin.state == "accepted" if pin else tool in READ_METHODS
     facts = CallFacts(server, tool, effect, principal or os_user(), frozenset(groups), reviewed, arguments, local)
     subject = Subject(
         arguments=arguments,
@@ -175,7 +168,7 @@ async def explain(
 def _effect(tool: str, pin: records.Pin | None, arguments: Object) -> tuple[Effect, str]:
     if pin:
         return ToolEffect(pin.definition, pin.effect).of_call(arguments).effect, "from the pinned definition"
-    if tool in _METHODS:
+    if tool in READ_METHODS:
         return "read", "from the method"
     return ToolEffect({"name": tool}).of_call(arguments).effect, "guessed from the name: the tool has no pin"
 
@@ -201,17 +194,17 @@ def _explanation(loaded: Policy, facts: CallFacts, subject: Subject, *, withheld
 
 
 def _print_explanation(report: Object) -> None:
-    _say("Effect: {effect} ({effect_source})".format(**report))
+    say("Effect: {effect} ({effect_source})".format(**report))
     for step in report["steps"]:
-        _say("  {rule} ({action}): {why}".format(**step))
-    _say("Policy: {action}, by {rule}: {reason}".format(**report))
+        say("  {rule} ({action}): {why}".format(**step))
+    say("Policy: {action}, by {rule}: {reason}".format(**report))
     for guard in report["guards"]:
-        _say("Guard {guard}: {action}: {reason}".format(**guard))
+        say("Guard {guard}: {action}: {reason}".format(**guard))
     for rate in report["rates"]:
-        _say("Limit {rule}: {calls} in {per:.10g} s".format(**rate))
+        say("Limit {rule}: {calls} in {per:.10g} s".format(**rate))
     if report["withheld"]:
-        _say("Pin: the tool is withheld until a person accepts it with `gatepost review`")
-    _say(f"Outcome: {report['outcome']}" + ("" if report["enforced"] else " (only logged: enforce is false)"))
+        say("Pin: the tool is withheld until a person accepts it with `gatepost review`")
+    say(f"Outcome: {report['outcome']}" + ("" if report["enforced"] else " (only logged: enforce is false)"))
 
 
 @policy.command()

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from gateway.cli.output import ask, require_terminal
+from gateway.cli.output import ask, require_terminal, say
 from gateway.cli.state import State, with_state
 from gateway.clients import Launch, SavedFile, configured_servers, floating_version
 from gateway.clients.backups import Backup, replace
@@ -58,7 +58,7 @@ def protect(files: tuple[Path, ...], yes: bool, dry_run: bool, policy: str | Non
                 )
                 job.propose(plan.file, rewritten(plan.file, plan.changes), (backup, original))
         for note in plan.notes:
-            _say(f"{plan.file.path}: {note}", "yellow")
+            say(f"{plan.file.path}: {note}", "yellow")
     job.finish(yes=yes, dry_run=dry_run)
 
 
@@ -118,7 +118,7 @@ class _Job:
     def read(self, given: Sequence[Path], limits: Limits) -> list[SavedFile]:
         paths = given or [found.path for found in find_configs() if found.path.stat().st_size]
         if not paths:
-            _say("No client's config file was found. Give its path.")
+            say("No client's config file was found. Give its path.")
         files = []
         for path in {path.resolve(): path for path in paths}.values():
             with self.attempt():
@@ -131,25 +131,21 @@ class _Job:
     def propose(self, file: SavedFile, after: bytes, backup: tuple[Backup, bytes] | None) -> None:
         if after != file.raw:
             for line in diff(file, after):
-                _say(line, _COLOURS.get(line[0]))
+                say(line, _COLOURS.get(line[0]))
             self._writes.append((file, after, backup))
 
     def finish(self, *, yes: bool, dry_run: bool) -> None:
         if not self._writes:
-            _say("Nothing to change.")
+            say("Nothing to change.")
         elif dry_run or not (yes or self._agreed()):
-            _say("Nothing was written.")
+            say("Nothing was written.")
         else:
             for file, after, backup in self._writes:
                 with self.attempt():
                     replace(file.path, file.raw, after, backup)
-                    _say(f"{self._command.capitalize()}ed {file.path}. Restart its client.")
+                    say(f"{self._command.capitalize()}ed {file.path}. Restart its client.")
         sys.exit(2 if self._failed else 0)
 
     def _agreed(self) -> bool:
         require_terminal(self._command, "Nothing was written. Read the change, then pass --yes.")
         return ask("Write these changes?") == "y"
-
-
-def _say(line: str, colour: str | None = None) -> None:
-    click.secho(visible(line), fg=colour)

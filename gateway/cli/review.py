@@ -5,7 +5,8 @@ from rich.text import Text
 
 from gateway.cli.output import ask, console, json_option, print_json, require_terminal
 from gateway.cli.state import State, os_user, with_state
-from gateway.pins.review import EFFECTS, Item, Reviewer, decide, grouped, waiting
+from gateway.effect import EFFECTS
+from gateway.pins.review import Item, Reviewer, decide, grouped, waiting
 from gateway.text import visible
 
 _STYLES = {"same": "", "removed": "red", "added": "green", "block": "bold red", "warn": "yellow", "note": "dim"}

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from gateway.cli.gathering import TargetsCommand, chosen_format, gather, print_reports, progress, target_options
+from gateway.cli.gathering import gather, progress
+from gateway.cli.target_options import TargetsCommand, chosen_format, print_reports, target_options
 from gateway.policy import load_policy
 from gateway.survey.as_text import render_text
 from gateway.survey.report import definitions, exit_status, judge

@@ -9,8 +9,9 @@ from gateway.auth.refusal import Refusal
 from gateway.console.forms import fingerprint, posted, see_other, whole_number
 from gateway.console.render import page
 from gateway.console.sides import Row, rows
+from gateway.effect import EFFECTS
 from gateway.pins import review
-from gateway.pins.review import EFFECTS, Item
+from gateway.pins.review import Item
 from gateway.store import Store
 
 _PAGE = 25

@@ -1,6 +1,6 @@
 """Whether a tool, and one call of it, reads, writes or destroys."""
 
-from gateway.effect.kinds import CallEffect, Effect
+from gateway.effect.kinds import EFFECTS, CallEffect, Effect
 from gateway.effect.tool import ToolEffect
 
-__all__ = ["CallEffect", "Effect", "ToolEffect"]
+__all__ = ["EFFECTS", "CallEffect", "Effect", "ToolEffect"]

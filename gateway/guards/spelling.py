@@ -3,7 +3,8 @@
 import os
 import posixpath
 from fnmatch import fnmatchcase
-from urllib.parse import unquote
+
+from gateway.text import percent_decodings
 
 _MOST_ALTERNATIVES = 32
 _LONGEST_NAME = 255
@@ -12,10 +13,7 @@ _DEEPEST = 100
 
 def decodings(text: str) -> list[str]:
     """The text as it is, and as a server sees it that percent-decodes once or twice."""
-    found = [text]
-    while len(found) < 3 and "%" in text and text != (text := unquote(text)):
-        found.append(text)
-    return found
+    return percent_decodings(text, 2)
 
 
 def readings(text: str, state_folder: str) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from gateway.effect import EFFECTS
 from gateway.errors import GatepostError
 from gateway.pins.hashing import KINDS, SCHEMES, Kind, current_scheme, definition_hash, normalised
 from gateway.pins.identity import ServerIdentity
@@ -87,7 +88,7 @@ def _parse_pin(server: ServerIdentity, entry: Any, scheme: int) -> Pin:
         raise ValueError(f'{where} has the unknown key "{min(unknown)}"')
     if kind not in KINDS:
         raise ValueError(f'the "kind" of {where} is not tool, prompt or instructions')
-    if entry.get("effect") not in (None, "read", "write", "destructive"):
+    if entry.get("effect") not in (None, *EFFECTS):
         raise ValueError(f'the "effect" of {where} is not read, write or destructive')
     digest = SCHEMES[scheme](definition)
     if digest != _field(entry, "hash", str, where) or definition.get("name") != name:

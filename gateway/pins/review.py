@@ -4,10 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
-from typing import get_args
 
 from gateway.audit import AuditLog
-from gateway.effect import Effect, ToolEffect
+from gateway.effect import EFFECTS, Effect, ToolEffect
 from gateway.errors import GatepostError
 from gateway.pins import records
 from gateway.pins.diff import Change, diff
@@ -19,7 +18,6 @@ from gateway.protocol.codec import Object, dumps
 from gateway.scan.secrets import mask
 from gateway.store import Store, Transaction, announce
 
-EFFECTS: tuple[Effect, ...] = get_args(Effect)
 _VERSIONS_COMPARED = 5
 
 

@@ -8,6 +8,9 @@ from gateway.policy.schema import Action
 if TYPE_CHECKING:
     from gateway.effect import Effect
 
+# These count as calls of a tool that has the method's name.
+READ_METHODS = ("resources/read", "resources/subscribe", "prompts/get")
+
 
 @dataclass(frozen=True, slots=True)
 class Decision:

@@ -1,6 +1,5 @@
 """Rules, compiled, and comparing their `match` with a call."""
 
-import unicodedata
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING
 from gateway.policy.facts import CallFacts, ConditionError, Decision
 from gateway.policy.globs import Globs, encode_name
 from gateway.policy.schema import Match, Rule
-from gateway.text import visible
+from gateway.text import caseless, visible
 
 if TYPE_CHECKING:
     from gateway.policy.conditions import Condition, Inputs
@@ -22,7 +21,7 @@ _REASONS = {
 
 def _fold(name: str) -> str:
     # Normalising is quadratic in a run of combining marks, so a name longer than any glob is only case-folded.
-    return (unicodedata.normalize("NFC", name) if len(name) <= 1024 else name).casefold()
+    return caseless(name) if len(name) <= 1024 else name.casefold()
 
 
 class Names:

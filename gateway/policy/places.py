@@ -3,10 +3,11 @@
 import ipaddress
 import os
 import posixpath
-import unicodedata
 from urllib.parse import unquote
 
 import re2
+
+from gateway.text import caseless, percent_decodings
 
 _LONGEST_PATH = 4096
 _DECODINGS = 3
@@ -37,15 +38,11 @@ def under(path: str, folder: str, *, local: bool) -> bool:
         any(f"{fold(target)}/".startswith(fold(one).rstrip("/") + "/") for one in folders)
         for spelling in _spellings(path)
         for target in _targets(spelling, windows, follow)
-        for fold in ((str.lower, _fold) if windows else (str, _fold))
+        for fold in ((str.lower, caseless) if windows else (str, caseless))
     }
     if len(answers) > 1:
         raise Ambiguous("under() got a path that is inside or outside, depending on links, case or escapes")
     return answers.pop()
-
-
-def _fold(path: str) -> str:
-    return unicodedata.normalize("NFC", path).casefold()
 
 
 def _absolute(path: str, local: bool) -> str:
@@ -63,11 +60,9 @@ def _absolute(path: str, local: bool) -> str:
 
 
 def _spellings(path: str) -> set[str]:
-    decoded = [path]
-    while (plainer := unquote(decoded[-1])) != decoded[-1]:
-        if len(decoded) > _DECODINGS:
-            raise Ambiguous("under() got a path that is percent-encoded many times")
-        decoded.append(plainer)
+    decoded = percent_decodings(path, _DECODINGS + 1)
+    if len(decoded) - 1 > _DECODINGS:
+        raise Ambiguous("under() got a path that is percent-encoded many times")
     return {form for one in decoded for text in (one, one.strip()) for form in (text, text.replace("\\", "/"))}
 
 

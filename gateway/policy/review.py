@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from gateway.effect import EFFECTS
 from gateway.policy.decision import Policy
 from gateway.policy.facts import CallFacts
 from gateway.policy.globs import compiled, encode_name
 from gateway.policy.matching import CompiledRule, Names
-from gateway.policy.schema import EFFECTS
 
 
 class Step(NamedTuple):

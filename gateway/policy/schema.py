@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct, structs
 
+from gateway.effect import EFFECTS
 from gateway.policy.globs import Globs, compiled, encode_name
 from gateway.settings import Count, Duration, Located, Location, PositiveDuration, Size, quoted, suggest
 from gateway.text import visible
@@ -28,7 +29,6 @@ GuardId = Literal[
 ]
 
 _ALWAYS_ON = "own-state"
-EFFECTS = ("read", "write", "destructive")
 _LONGEST_NAME = 256
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from gateway.audit import AuditLog, Event
 from gateway.effect import CallEffect
 from gateway.guards import Subject
-from gateway.policy import CallFacts, Decision, Policy
+from gateway.policy import READ_METHODS, CallFacts, Decision, Policy
 from gateway.protocol.codec import Object, dumps
 from gateway.protocol.messages import INVALID_PARAMS, ProtocolError
 from gateway.protocol.trace import trace_context
@@ -17,8 +17,6 @@ from gateway.relay.context import Server
 from gateway.relay.session import Exchange
 from gateway.scan.secrets import mask
 
-# These count as calls of a tool that has the method's name.
-READ_METHODS = ("resources/read", "resources/subscribe", "prompts/get")
 UNLISTED = CallEffect("destructive", "the server does not list it", False)
 _READ = CallEffect("read", "it fetches a resource or a prompt", False)
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from gateway.policy import Decision
-from gateway.relay.call import READ_METHODS, Call
+from gateway.policy import READ_METHODS, Decision
+from gateway.relay.call import Call
 
 
 def pinned(call: Call) -> Iterator[Decision]:

@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from gateway.audit.query import Filter
 from gateway.audit.record import label
 from gateway.pins.records import load_pins, load_servers
+from gateway.policy import READ_METHODS
 from gateway.store import Transaction
 from gateway.surface.stats.tally import Tally, Usage
 from gateway.surface.tokens import estimate_tokens
-
-# The log names these as it does tools.
-_NOT_TOOLS = ("resources/read", "resources/subscribe", "prompts/get")
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ def report(tx: Transaction, wanted: Filter) -> Report:
     """For `store.browse`. Of `wanted`, give the times and the server."""
     tally, tokens = Tally(tx, wanted), _served_tokens(tx, wanted.server)
     active = {key: usage for key, usage in tally.tools.items() if usage.calls or usage.finished}
-    usages = {key: usage for key, usage in active.items() if key[1] not in _NOT_TOOLS or key in tokens}
+    usages = {key: usage for key, usage in active.items() if key[1] not in READ_METHODS or key in tokens}
     calls = sum(usage.calls for usage in usages.values())
     tools = [_tool(key, usages.get(key), tokens.get(key), calls) for key in usages.keys() | tokens.keys()]
     tools.sort(key=lambda tool: (-tool.calls, tool.server, tool.tool))

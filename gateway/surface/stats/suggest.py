@@ -1,11 +1,11 @@
 """The policy that hides what nobody calls."""
 
 import json
-import unicodedata
 
 from gateway.errors import GatepostError
 from gateway.policy.schema import plain_glob, plain_name
 from gateway.surface.stats.report import Report
+from gateway.text import caseless
 
 _ENOUGH_CALLS, _ENOUGH_DAYS = 100, 6
 
@@ -21,9 +21,12 @@ def suggest(report: Report) -> tuple[str, list[str]]:
     basis = f"Calls: {report.calls:,}. Days: {report.days_logged:.1f}."
     if report.calls < _ENOUGH_CALLS or report.days_logged < _ENOUGH_DAYS:
         warnings.append(f"The log is short, so this may hide tools that you need. {basis}")
-    used = {(_fold(tool.server), _fold(tool.tool)) for tool in report.used}
+    # A rule that tightens also matches in another case.
+    used = {(caseless(tool.server), caseless(tool.tool)) for tool in report.used}
     for server, names in report.unused.items():
-        safe = [name for name in names if _exact(server) and _exact(name) and (_fold(server), _fold(name)) not in used]
+        safe = [
+            name for name in names if _exact(server) and _exact(name) and (caseless(server), caseless(name)) not in used
+        ]
         if safe:
             rules.append(f"  - {{match: {{server: {_quoted(server)}, tool: {_quoted(safe)}}}, action: hide}}")
         warnings += [
@@ -41,11 +44,6 @@ def _exact(name: str) -> bool:
     except ValueError:
         return False
     return not any(mark in name for mark in ("*", "?", "<U+"))
-
-
-def _fold(name: str) -> str:
-    """A rule that tightens also matches in another case."""
-    return unicodedata.normalize("NFC", name).casefold()
 
 
 def _quoted(value: str | list[str]) -> str:
