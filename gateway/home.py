@@ -1,6 +1,8 @@
 """The state folder, and the key files."""
 
+import errno
 import os
+import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -37,13 +39,38 @@ def create_once(path: Path, fill: Callable[[Path], object]) -> None:
         return
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
     try:
-        fill(Path(name))
-        os.fsync(descriptor)
+        # Closed before it gets its name: a later close would drop the locks that SQLite holds on it.
+        with open(descriptor, "wb"):
+            fill(Path(name))
+            os.fsync(descriptor)
         with suppress(FileExistsError):
-            os.link(name, path)
+            _publish(name, path)
     finally:
-        os.close(descriptor)
-        os.unlink(name)
+        Path(name).unlink(missing_ok=True)
+
+
+if sys.platform == "win32":
+    _publish = os.rename  # here it never replaces
+else:
+
+    def _publish(draft: str, path: Path) -> None:
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            try:
+                os.link(draft, path)
+            except OSError as error:
+                if error.errno not in (errno.EPERM, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOSYS):
+                    raise
+                import fcntl
+
+                # No hard links, as on exFAT and the shared folders of virtual machines.
+                fcntl.flock(folder, fcntl.LOCK_EX)
+                if not os.path.lexists(path):
+                    os.rename(draft, path)
+            with suppress(OSError):  # not every filesystem syncs a folder
+                os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 def keys_folder(home: Path) -> Path:

@@ -24,13 +24,16 @@ _DEADLINE = 2 * PATIENCE
 _ROWS_A_FETCH = 5_000
 _CONNECTION_DEFAULTS = {
     "application_name": "gatepost",
+    "client_encoding": "UTF8",  # a SQL_ASCII database would otherwise give bytes for text
     "connect_timeout": PATIENCE,
     "tcp_user_timeout": _DEADLINE * 1000,
     "keepalives_idle": _DEADLINE,
 }
+# A stricter default isolation would take its snapshot before the lock, and so miss the last writer's rows.
 # The last setting frees the lock of a replica that froze while holding it.
 _WRITING = (
-    f"BEGIN; SET LOCAL lock_timeout = '{PATIENCE}s'; SET LOCAL idle_in_transaction_session_timeout = '{_DEADLINE}s';"
+    f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{PATIENCE}s';"
+    f" SET LOCAL idle_in_transaction_session_timeout = '{_DEADLINE}s';"
     " SELECT pg_advisory_xact_lock(hashtext('gatepost ' || current_schema()))"
 )
 _BROWSING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
@@ -189,7 +192,9 @@ class PostgresStore(Store):
                 may_retry = False
 
     def _connect(self) -> psycopg.Connection[Any]:
-        connection = self._connections[threading.get_ident()] = psycopg.connect(autocommit=True, **self._options)
+        # Behind a pooler such as PgBouncer, the next transaction may not find a prepared statement.
+        connection = psycopg.connect(autocommit=True, prepare_threshold=None, **self._options)
+        self._connections[threading.get_ident()] = connection
         connection.adapters.register_loader("numeric", _Number)
         return connection
 

@@ -13,6 +13,8 @@ from gateway.store.base import Store, StoreError, T, Transaction
 from gateway.store.schema import MIGRATIONS, create, migrate
 
 LOCK_PATIENCE = 5.0
+# The write-ahead log grows during a long read or write, and without a limit never shrinks.
+KEPT_WAL_BYTES = 16 << 20
 
 
 class SqliteStore(Store):
@@ -27,6 +29,7 @@ class SqliteStore(Store):
             self._file = os.stat(path)
             self._upgrade()
             self._connection.execute("PRAGMA synchronous = NORMAL")
+            self._connection.execute(f"PRAGMA journal_size_limit = {KEPT_WAL_BYTES}")
             self._connection.execute("PRAGMA busy_timeout = 0")
         except (sqlite3.Error, OSError) as error:
             raise self._explain(error) from error
@@ -61,6 +64,7 @@ class SqliteStore(Store):
         def commit() -> T:
             if durable != self._durable:
                 connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                connection.execute(f"PRAGMA fullfsync = {durable:d}")  # macOS's fsync stops at the drive's cache
                 self._durable = durable
             connection.execute("BEGIN IMMEDIATE")
             with connection:
