@@ -49,15 +49,16 @@ class _Dropping(logging.Handler):
             self.entries.put_nowait(entry)
 
     def write_all(self, render: Callable[[_Entry], str], redact: Callable[[str], str] | None) -> None:
-        with suppress(OSError):
-            while (entry := self.entries.get()) is not None:
-                if redact:
-                    entry = entry._replace(message=redact(entry.message))
+        while (entry := self.entries.get()) is not None:
+            if redact:
+                entry = entry._replace(message=redact(entry.message))
+            with suppress(OSError):  # a full non-blocking pipe or disk costs this entry, not all later ones
                 os.write(2, render(entry).encode() + b"\n")
 
 
 @contextmanager
-def to_stderr(log_format: str | None = None, redact: Callable[[str], str] | None = None) -> Iterator[None]:
+def to_stderr(log_format: str | None = None, redact: Callable[[str], str] | None = None) -> Iterator[str]:
+    """Yields the format in force."""
     log_format = (log_format or os.environ.get("GATEPOST_LOG_FORMAT", "")).strip().lower() or "text"
     if log_format not in LOG_FORMATS:
         raise GatepostError(f"GATEPOST_LOG_FORMAT is {log_format!r}. Set it to text or json.")
@@ -68,9 +69,9 @@ def to_stderr(log_format: str | None = None, redact: Callable[[str], str] | None
     writer = threading.Thread(target=handler.write_all, args=(LOG_FORMATS[log_format], redact), daemon=True)
     writer.start()
     try:
-        yield
+        yield log_format
     except GatepostError as error:
-        if log_format == "text" and redact is None:
+        if log_format == "text" and (redact is None or redact(str(error)) == str(error)):
             raise
         log.error("%s", error)
         raise SystemExit(2) from None
