@@ -127,6 +127,8 @@ def _find_notifier() -> tuple[str, dict[str, str]] | None:
 
 def _session_environment() -> dict[str, str]:
     """Clients strip the desktop's variables from a server's environment, but have them in their own."""
+    if sys.platform == "win32":
+        return dict(os.environ)
     import psutil
 
     environment = dict(os.environ)

@@ -1,6 +1,7 @@
 """The `gatepost` command. A subcommand's module is imported only when it runs, to keep the wrapper's start short."""
 
 import importlib
+import io
 import sys
 from typing import Any
 
@@ -59,6 +60,8 @@ class _LazyGroup(click.Group):
         return names + click.Command.shell_complete(self, ctx, incomplete)
 
     def invoke(self, ctx: click.Context) -> Any:
+        if sys.platform == "win32" and isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")  # a pipe or file gets a code page that lacks most letters
         try:
             return super().invoke(ctx)
         except GatepostError as error:

@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import getpass
 import os
 import sys
 from collections.abc import AsyncIterator, Callable, Coroutine
@@ -76,7 +75,9 @@ def confirm_or_stop(command: str, question: str) -> None:
 def os_user() -> str:
     """Who is acting, for the log. The account database comes first, since a client may set any environment."""
     if sys.platform == "win32":
-        return getpass.getuser()
+        import win32api
+
+        return str(win32api.GetUserName())
     import pwd
 
     try:

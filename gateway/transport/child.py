@@ -3,10 +3,11 @@
 import asyncio
 import os
 import shutil
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from gateway.diagnostics import log
 from gateway.protocol.codec import Object, dumps
@@ -27,6 +28,20 @@ def without_own_variables(environment: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in environment.items() if not name.upper().startswith("GATEPOST_")}
 
 
+def batch_line(argv: Sequence[str]) -> str:
+    """Windows hands a batch file to cmd.exe, for which Python's own quoting leaves the `&` of a URL a separator."""
+    if any("\n" in word or "\r" in word for word in argv):
+        raise ProtocolError(UPSTREAM_FAILED, f"`{argv[0]}` is a batch file, so no argument may hold a line break.")
+
+    def quoted(word: str) -> str:
+        if word and set(word).isdisjoint(' \t"&|<>^(),;=%'):
+            return word
+        # Backslashes before a quote are doubled, and so is a quote: cmd.exe would take \" for the end.
+        return "".join('"' + part + "\\" * (len(part) - len(part.rstrip("\\"))) + '"' for part in word.split('"'))
+
+    return " ".join(map(quoted, argv))
+
+
 @dataclass(frozen=True)
 class Command:
     name: str
@@ -42,15 +57,14 @@ class Command:
         if not os.path.dirname(program):
             # On Windows this is also what finds `npx.cmd`.
             program = shutil.which(program, path=environment.get("PATH")) or program
+        loop = asyncio.get_running_loop()
+        options: dict[str, Any] = {"env": environment, "cwd": self.folder, "start_new_session": True}
         try:
-            _, child = await asyncio.get_running_loop().subprocess_exec(
-                lambda: _Child(self, receiver),
-                program,
-                *arguments,
-                env=environment,
-                cwd=self.folder,
-                start_new_session=True,
-            )
+            if sys.platform == "win32" and program.lower().endswith((".cmd", ".bat")):
+                line = batch_line([program, *arguments])
+                _, child = await loop.subprocess_shell(lambda: _Child(self, receiver), line, **options)
+            else:
+                _, child = await loop.subprocess_exec(lambda: _Child(self, receiver), program, *arguments, **options)
         except OSError as error:
             cause = "command not found" if isinstance(error, FileNotFoundError) else error.strerror
             raise ProtocolError(

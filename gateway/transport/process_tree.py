@@ -18,13 +18,15 @@ if sys.platform == "win32":
         """A job object, which Windows empties when its last handle closes."""
 
         def __init__(self, pid: int) -> None:
-            self._job = win32job.CreateJobObject(None, "")
+            create: Any = win32job.CreateJobObject  # its stub wrongly says that it returns nothing
+            self._job = create(None, "")
             kind = win32job.JobObjectExtendedLimitInformation
             limits = win32job.QueryInformationJobObject(self._job, kind)
             limits["BasicLimitInformation"]["LimitFlags"] |= win32job.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
             win32job.SetInformationJobObject(self._job, kind, limits)
-            process = win32api.OpenProcess(win32con.PROCESS_SET_QUOTA | win32con.PROCESS_TERMINATE, False, pid)
-            win32job.AssignProcessToJobObject(self._job, process)
+            with suppress(win32api.error):  # it has already exited
+                process = win32api.OpenProcess(win32con.PROCESS_SET_QUOTA | win32con.PROCESS_TERMINATE, False, pid)
+                win32job.AssignProcessToJobObject(self._job, process)
 
         async def note_descendants(self) -> None:
             """The job holds them all already."""
