@@ -1,4 +1,5 @@
 import os
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -29,6 +30,15 @@ WITHOUT_STORE = (
 )
 
 
+# These need bubblewrap, network namespaces, or programs that only .ci/run installs.
+LINUX_ONLY = ("sandbox", "real", "conformance", "faults", "test_docker_files.py", "test_install.py")
+
+
+def pytest_runtest_setup(item):
+    if sys.platform != "linux" and item.path.relative_to(Path(__file__).parent).parts[0] in LINUX_ONLY:
+        pytest.skip("needs Linux")
+
+
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="Run on a PostgreSQL server that the tests start.")
 
@@ -47,6 +57,8 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session")
 def postgres():
+    if sys.platform != "linux":
+        pytest.skip("the tests start PostgreSQL on Linux only")
     with closing(Postgres("fsync=off", "max_connections=300")) as running:
         yield running
 

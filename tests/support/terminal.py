@@ -7,12 +7,13 @@ import sys
 from pathlib import Path
 
 import pexpect
+import pytest
 
-GATEPOST = str(Path(sys.executable).parent / "gatepost")
+GATEPOST = str(Path(sys.executable).parent / ("gatepost.exe" if sys.platform == "win32" else "gatepost"))
 
 
 def gatepost(*args, status=0, **options):
-    done = subprocess.run([GATEPOST, *map(str, args)], capture_output=True, text=True, timeout=60, **options)
+    done = subprocess.run([GATEPOST, *map(str, args)], capture_output=True, encoding="utf-8", timeout=60, **options)
     assert done.returncode == status, done.stdout + done.stderr
     return done
 
@@ -23,6 +24,8 @@ def gatepost_json(*args, **options):
 
 def at_terminal(*args):
     """A pexpect child; `expect` its prompts and `sendline` the answers."""
+    if sys.platform == "win32":
+        pytest.skip("pexpect needs a POSIX terminal")
     environment = {**os.environ, "NO_COLOR": "1", "TERM": "dumb", "COLUMNS": "160"}
     child = pexpect.spawn(GATEPOST, [*map(str, args)], env=environment, encoding="utf-8", timeout=30)
     child.delaybeforesend = None
