@@ -114,6 +114,8 @@ def _deeper_than(value: Any, limit: int) -> bool:
 
 def validate(message: Any) -> Object:
     """The message, if it is one that every decoder reads the same way."""
+    if isinstance(message, BadMessage):  # as a reader passes on what it could not parse
+        raise message
     if not isinstance(message, dict):
         raise BadMessage(INVALID_REQUEST, "a message must be a JSON object", None, is_response=False)
     try:

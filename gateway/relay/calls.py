@@ -17,8 +17,7 @@ from gateway.relay import results
 from gateway.relay.bridge.upstream import Upstream
 from gateway.relay.call import Call
 from gateway.relay.catalog import Catalog
-from gateway.relay.checks import judge
-from gateway.relay.checks.offered import offered
+from gateway.relay.checks import enforced, judge
 from gateway.relay.context import Server, Services
 from gateway.relay.gate import Gate
 from gateway.relay.screen import Screen, Withheld
@@ -46,16 +45,12 @@ class Calls:
     async def handle(self, exchange: Exchange) -> Object:
         call = Call.of(exchange, self._server, self._services.policy)
         try:
-            decision = await self._first_decision(call)
-            if not call.policy.enforce and (unoffered := next(offered(call), None)):
-                # Shaping is the operator's own choice, and clients trust `gatepost_read`, so it holds under `monitor`.
-                return await self._deny(call, unoffered)
-            if decision.action == "deny" and call.policy.enforce:
+            decision, action = enforced(call, await self._first_decision(call))
+            if action == "deny":
                 return await self._deny(call, decision)
-            if (decision.action == "confirm" and call.policy.enforce) or _returns_our_state(exchange):
+            if action == "confirm" or _returns_our_state(exchange):
                 return await self._hold(call)
-            await self._audit.record(call.record(self._audit, decision, "allow"), durable=call.effect.effect != "read")
-            self._count(call, decision, "allow")
+            await self._log(call, decision, "allow")
         except GatepostError as error:
             return await self._refuse(call, error)
         return await self._forward(call)
@@ -63,11 +58,14 @@ class Calls:
     async def permits_subscription(self, exchange: Exchange, uri: object) -> bool:
         """A listen stream has no way to ask a person, so only what is allowed outright is subscribed to."""
         call = Call.of(exchange.branch({"uri": uri}, "resources/subscribe"), self._server, self._services.policy)
-        decision = await self._first_decision(call)
-        is_allowed = decision.action == "allow" or not call.policy.enforce
-        await self._audit.record(call.record(self._audit, decision, "allow" if is_allowed else "deny"))
-        self._count(call, decision, "allow" if is_allowed else "deny")
-        return is_allowed
+        decision, action = enforced(call, await self._first_decision(call))
+        await self._log(call, decision, "allow" if action == "allow" else "deny")
+        return action == "allow"
+
+    async def _log(self, call: Call, decision: Decision, action: str) -> None:
+        durable = action == "allow" and call.effect.effect != "read"
+        await self._audit.record(call.record(self._audit, decision, action), durable=durable)
+        self._count(call, decision, action)
 
     def _count(self, call: Call, decision: Decision, action: str) -> None:
         self._tally.calls[action, call.effect.effect] += 1
@@ -128,24 +126,24 @@ class Calls:
             while True:
                 # Whatever may have changed while nobody asked, or while a person thought, is checked again.
                 await self._describe(call, fresh=True)
-                decision = judge(call)
-                if continued and decision.action == "confirm":
-                    call.id, decision = continued, _CONTINUATION
-                if decision.action == "allow" or not call.policy.enforce:
-                    await self._audit.record(call.record(self._audit, decision, "allow"), durable=True)
-                    self._count(call, decision, "allow")
+                decision, action = enforced(call, judge(call))
+                if continued and action == "confirm":
+                    call.id, decision, action = continued, _CONTINUATION, "allow"
+                if action == "allow":
+                    await self._log(call, decision, "allow")
                     break
-                if decision.action == "deny":
+                if action == "deny":
                     await gate.abandon()
                     return await self._deny(call, decision)
-                state = await gate.claim(call, decision)
-                if state != counted:
-                    self._count(call, decision, _ACTIONS[counted := state])
-                if state == "approved":
+                held = await gate.claim(call, decision)
+                call.id = held.id
+                if held.state != counted:
+                    self._count(call, decision, _ACTIONS[counted := held.state])
+                if held.state == "approved":
                     break
-                if state == "denied":
-                    return results.refusal(exchange, call.id, decision.rule, gate.denial)
-                if question := await gate.ask(call):
+                if held.state == "denied":
+                    return results.refusal(exchange, call.id, decision.rule, held.denial)
+                if question := await gate.ask(call, held.question):
                     return question
                 if not await gate.wait(call.id):
                     self._audit.record_soon(call.event("outcome", "waiting", {}))
@@ -156,8 +154,7 @@ class Calls:
         return await self._forward(call, gate)
 
     async def _deny(self, call: Call, decision: Decision) -> Object:
-        await self._audit.record(call.record(self._audit, decision, "deny"))
-        self._count(call, decision, "deny")
+        await self._log(call, decision, "deny")
         return results.refusal(call.exchange, call.id, decision.rule, decision.reason)
 
     async def _refuse(self, call: Call, error: GatepostError) -> Object:
@@ -213,12 +210,13 @@ class Calls:
         """A flagged result waits in the queue like a call. A yes releases that exact result."""
         review = replace(call, arguments={key: response[key] for key in ("result", "error") if key in response})
         gate = Gate(self._services, call.exchange)
-        while (state := await gate.claim(review, _FLAGGED_RESULT, kind="result")) == "waiting":
-            if not await gate.wait(review.id):
+        while (held := await gate.claim(review, _FLAGGED_RESULT, kind="result")).state == "waiting":
+            review.id = held.id
+            if not await gate.wait(held.id):
                 break
-        return (
-            response if state == "approved" else results.withheld(call.exchange, review.id, _FLAGGED_RESULT.rule, state)
-        )
+        if held.state == "approved":
+            return response
+        return results.withheld(call.exchange, held.id, _FLAGGED_RESULT.rule, held.state)
 
 
 def _returns_our_state(exchange: Exchange) -> bool:

@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from gateway.approvals import Approver, NotOpen, Question, handles
 from gateway.approvals.handles import Handle
@@ -30,6 +30,15 @@ _PATIENT_CLIENTS = ("claude-code", "gemini-cli", "visual studio code")
 _ROUND_KEYS = ("requestState", "inputResponses")
 
 
+class Held(NamedTuple):
+    """Where a call stands in the queue. `id` is its request's, which an identical earlier call may have opened."""
+
+    id: str
+    state: State
+    question: Question
+    denial: str
+
+
 class Gate:
     """The state of one request that needs a yes, or that returns with a `requestState` of the gateway's."""
 
@@ -37,7 +46,6 @@ class Gate:
         self._services = services
         self._exchange = exchange
         self._queue = services.queue
-        self.denial = ""
         self._asked = False
         self._held: str | None = None
         wait = services.policy.approvals.wait
@@ -84,8 +92,8 @@ class Gate:
         valid_for = call.policy.approvals.valid_for
         return await self._services.store.write(lambda tx: handles.issue(tx, binding, handle, valid_for))
 
-    async def claim(self, call: Call, decision: Decision, kind: str = "call") -> State:
-        """Use the answer or grant that the call has, or else put it in the queue. The call takes its request's id."""
+    async def claim(self, call: Call, decision: Decision, kind: str = "call") -> Held:
+        """Use the answer or grant that the call has, or else put it in the queue."""
         if self._exchange.session.ended.is_set():
             raise asyncio.CancelledError
         record = call.record(self._services.audit, decision, "confirm", kind)
@@ -97,7 +105,7 @@ class Gate:
                 f"{decision.reason}, and the policy has no channel to ask through (approvals.channels)."
             )
         grantable = decision.grantable and settings.grants
-        self._question = Question(
+        question = Question(
             server=call.server.name,
             folder=call.server.folder,
             client=self._exchange.client.name,
@@ -114,20 +122,19 @@ class Gate:
             longest_grant=settings.longest_grant if grantable else 0,
             grants_since=call.trace.flagged.seen if call.trace.flagged else 0,
         )
-        claim = await self._queue.claim(self._binding(call), self._question, record, settings.max_waiting)
+        claim = await self._queue.claim(self._binding(call), question, record, settings.max_waiting)
         self._held = claim.call_id if claim.state == "waiting" else None
         if self._held:
             self._services.herald.call_waits(self._held)
-        self.denial = "a person denied it" + (f". Their note: {claim.answer['note']}" if "note" in claim.answer else "")
-        call.id = claim.call_id
-        return claim.state
+        note = f". Their note: {claim.answer['note']}" if "note" in claim.answer else ""
+        return Held(claim.call_id, claim.state, question, f"a person denied it{note}")
 
-    async def ask(self, call: Call) -> Object | None:
+    async def ask(self, call: Call, question: Question) -> Object | None:
         """Open the client's dialog if it has one. A stateless client gets it as the response that this returns."""
         exchange = self._exchange
-        if "dialog" not in self._question.channels or not exchange.client.shows_forms:
+        if "dialog" not in question.channels or not exchange.client.shows_forms:
             return None
-        shown = self._question.text(call.id, DIALOG_LENGTH)
+        shown = question.text(call.id, DIALOG_LENGTH)
         if not exchange.client.modern:
             if call.id not in exchange.session.dialogs:
                 exchange.session.dialogs.add(call.id)
@@ -150,7 +157,9 @@ class Gate:
             session.ask({"jsonrpc": "2.0", **dialog.elicitation(shown)}, self._exchange.outlet)
         )
         try:
-            await first(asking, self._state_leaves(request_id, "waiting", "approved"), seconds=self._question.valid_for)
+            await first(
+                asking, self._state_leaves(request_id, "waiting", "approved"), seconds=call.policy.approvals.valid_for
+            )
             if asking.done() and not asking.cancelled():
                 await self._record_answer(
                     call, request_id, shown, asking.result().get("result"), time.monotonic() - started

@@ -4,15 +4,16 @@ import asyncio
 import itertools
 import time
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Protocol
 
 from gateway.diagnostics import log
-from gateway.errors import GatepostError
 from gateway.policy import Limits
 from gateway.protocol import messages
-from gateway.protocol.codec import Object, dumps
-from gateway.protocol.messages import UPSTREAM_FAILED, BadMessage, ProtocolError, RequestId
+from gateway.protocol.codec import Object
+from gateway.protocol.messages import UPSTREAM_FAILED, BadMessage, ProtocolError
 from gateway.protocol.revisions import SUBSCRIPTION, member
+from gateway.relay.questions import Questions
 from gateway.relay.session import Exchange
 from gateway.transport.channel import Channel, Connector, NotDelivered
 from gateway.waiting import Tasks
@@ -60,8 +61,7 @@ class Link:
         self._opening = asyncio.Lock()
         self._ids = itertools.count(1)
         self._pending: dict[int, _Pending] = {}
-        self._questions: dict[RequestId, asyncio.Task[None]] = {}
-        self._question_bytes = 0
+        self._questions = Questions(limits, self._send_if_possible)
         self._tasks = Tasks()
         # What a new process must be told to stand where the last one stood.
         self._setup: dict[str, Object] = {}
@@ -196,8 +196,6 @@ class Link:
     def receive(self, value: Any, cause: int | None = None) -> None:
         for item in value if isinstance(value, list) else (value,):
             try:
-                if isinstance(item, BadMessage):
-                    raise item
                 message = messages.validate(item)
             except BadMessage as error:
                 self._unusable(error, cause)
@@ -207,7 +205,10 @@ class Link:
                 if pending := self._waiting(self._only_request(cause) if request_id is None else request_id):
                     pending.answer.set_result(message)
             elif "id" in message:
-                self._take_question(message, cause)
+                pending = self._waiting(cause)
+                self._questions.take(
+                    message, partial(self._listener.upstream_asked, message, pending.exchange if pending else None)
+                )
             else:
                 self._take_notification(message, cause)
 
@@ -255,38 +256,10 @@ class Link:
         asyncio.get_running_loop().call_soon(self._listener.upstream_notified, message, exchange)
 
     def _take_cancellation(self, request_id: Any) -> None:
-        if messages.is_id(request_id) and request_id in self._questions:
-            self._questions[request_id].cancel()
-        elif (pending := self._waiting(request_id)) and pending.method == "subscriptions/listen":
-            pending.answer.set_result(messages.success(request_id, {"resultType": "complete"}))
-
-    def _take_question(self, message: Object, cause: int | None) -> None:
-        question_id, size = message["id"], len(dumps(message))
-        is_full = (
-            len(self._questions) >= self._limits.open_requests or self._question_bytes > self._limits.message_bytes
-        )
-        if is_full or question_id in self._questions:
-            refusal = ProtocolError(messages.OVER_LIMIT, "this id is in use, or too many requests are open")
-            self._send_if_possible(refusal.response(question_id))
+        if messages.is_id(request_id) and self._questions.withdraw(request_id):
             return
-        pending = self._waiting(cause)
-        task = self._tasks.start(self._answer(message, pending.exchange if pending else None, self.generation))
-        self._questions[question_id] = task
-        self._question_bytes += size
-
-        def forget(_: object) -> None:
-            del self._questions[question_id]
-            self._question_bytes -= size
-
-        task.add_done_callback(forget)
-
-    async def _answer(self, message: Object, exchange: Exchange | None, generation: int) -> None:
-        try:
-            response = {**await self._listener.upstream_asked(message, exchange), "id": message["id"]}
-        except GatepostError as error:
-            response = messages.as_protocol_error(error).response(message["id"])
-        if generation == self.generation:
-            self._send_if_possible(response)
+        if (pending := self._waiting(request_id)) and pending.method == "subscriptions/listen":
+            pending.answer.set_result(messages.success(request_id, {"resultType": "complete"}))
 
     def closed(self, why: str) -> None:
         self._channel, self._ready, self._noise = None, False, 0
@@ -294,8 +267,7 @@ class Link:
         problem = f"the server `{self._name}` {why} before it answered. The request was not sent again."
         for request_id in self._pending:
             self._fail(request_id, Lost(UPSTREAM_FAILED, problem))
-        for task in self._questions.values():
-            task.cancel()
+        self._questions.withdraw_all()
         if self._closing:
             return
         log.warning("the server `%s` %s", self._name, why)
@@ -309,6 +281,7 @@ class Link:
         """End the connection. Unless it is `for_good`, another request opens a new one."""
         self._finished |= for_good
         self._closing, self._ready = True, False
+        self._questions.withdraw_all()
         await self._tasks.cancel()
         async with self._opening:
             if self._channel:

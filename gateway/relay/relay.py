@@ -11,14 +11,12 @@ from gateway.protocol.messages import INVALID_REQUEST, METHOD_NOT_FOUND, Protoco
 from gateway.protocol.revisions import (
     CLIENT_NOTIFICATIONS,
     CLIENT_REQUESTS,
-    LOG_LEVEL,
-    LOG_LEVELS,
     SERVER_REQUESTS,
-    SUBSCRIPTION,
     Client,
     member,
 )
 from gateway.relay import results
+from gateway.relay.audience import Audience
 from gateway.relay.bridge.to_legacy import ToLegacy
 from gateway.relay.bridge.upstream import Upstream
 from gateway.relay.calls import Calls
@@ -29,7 +27,6 @@ from gateway.relay.probe import visit
 from gateway.relay.resources import LISTS, Resources
 from gateway.relay.screen import Screen
 from gateway.relay.session import Exchange, Session
-from gateway.relay.subscriptions import ACKNOWLEDGED, Subscriptions
 from gateway.store import StoreError
 from gateway.text import shorten
 from gateway.waiting import Tasks
@@ -47,16 +44,12 @@ class Relay:
         self.upstream = Upstream(server, self, services.policy.limits, shared=shared)
         # The server's own answer to `initialize`, before the pins.
         self.handshake: Object | None = None
-        self._shared = shared
-        # The one client of a relay that is not shared. It takes whatever belongs to no request.
-        self._session: Session | None = None
-        self._open: dict[Exchange, None] = {}
+        self._audience = Audience(self.upstream, shared=shared)
         self._services = services
         self._screen = Screen(server, services)
         self._offer = Offer(server, services, self.upstream, self._list_as)
         self._resources = Resources(server, services)
         self._calls = Calls(server, services, self.upstream, self._offer.catalogs["tool"], self._screen)
-        self._subscriptions = Subscriptions(self.upstream)
         self._tasks = Tasks()
         self._tasks.start(self._follow_reviews())
 
@@ -65,27 +58,27 @@ class Relay:
         """Whether ending the server's process now would cost someone an answer."""
         bridge = self.upstream.bridge
         parked = isinstance(bridge, ToLegacy) and bridge.parking.occupied
-        return parked or any(exchange.method != "subscriptions/listen" for exchange in self._open)
+        return parked or any(exchange.method != "subscriptions/listen" for exchange in self._audience.open)
 
     @property
     def in_use(self) -> bool:
-        return bool(self._open) or self.working
+        return bool(self._audience.open) or self.working
 
     @property
     def bridged_features(self) -> frozenset[str] | None:
         return self.upstream.bridge.features if isinstance(self.upstream.bridge, ToLegacy) else None
 
     async def handle(self, exchange: Exchange) -> Object:
-        if not self._shared:
-            self._session = exchange.session
-        self._open[exchange] = None
+        if not self._audience.shared:
+            self._audience.session = exchange.session
+        self._audience.open[exchange] = None
         try:
             if exchange.method == "initialize":
                 return await self.greet_as(exchange, await self.upstream.initialize(exchange))
             await self.upstream.ready(exchange.client)
             return self.upstream.for_client(exchange, await self._route(exchange))
         finally:
-            del self._open[exchange]
+            del self._audience.open[exchange]
 
     async def _route(self, exchange: Exchange) -> Object:
         match exchange.method:
@@ -123,11 +116,11 @@ class Relay:
             listed = uris if isinstance(uris, list) else [uris]
             allowed = [uri for uri in listed if await self._calls.permits_subscription(exchange, uri)]
             exchange.rewrite({**exchange.params, "notifications": {**wanted, "resourceSubscriptions": allowed}})
-        return await self._subscriptions.listen(exchange)
+        return await self._audience.subscriptions.listen(exchange)
 
     async def greet_as(self, exchange: Exchange, response: Object) -> Object:
         """Answer `initialize` with what the server said, to this instance or just before to another."""
-        self._session = exchange.session
+        self._audience.session = exchange.session
         response = self.upstream.for_client(exchange, response)
         self.handshake = response if "result" in response else None
         return await self._screen.response(exchange, await self._offer.greeting(response))
@@ -161,55 +154,15 @@ class Relay:
         if kind := _CHANGED_LISTS.get(method):
             self._offer.catalogs[kind].changed()
         try:
-            recipient = exchange or next(iter(self._open), None)
-            session = recipient.session if recipient else self._session
-            message = self._screen.notification(message, session.caller if session else None)
+            self._audience.deliver(self._screen.notification(message, self._audience.caller), exchange)
         except ProtocolError as error:
             log.warning("%s", error)
-            return
-        params = member(message, "params")
-        if exchange and method == ACKNOWLEDGED:
-            self._subscriptions.acknowledge(exchange, params)
-        elif method == "notifications/message":
-            self._log(message, exchange)
-        elif exchange and (SUBSCRIPTION in member(params, "_meta") or not self._subscriptions.carries(method)):
-            exchange.outlet.send(message)
-        else:
-            self._announce(message)
-
-    def _log(self, message: Object, cause: Exchange | None) -> None:
-        """A stateless client gets the levels that its request asked for, which an older server doesn't know."""
-        if self.bridged_features is None and not self._shared:
-            if recipient := cause or self._likely_cause() or self._session:
-                recipient.outlet.send(message)
-            return
-        level = member(message, "params").get("level")
-        for exchange in [cause] if cause else reversed(self._open):
-            wanted = member(exchange.params, "_meta").get(LOG_LEVEL)
-            if wanted in LOG_LEVELS and level in LOG_LEVELS[LOG_LEVELS.index(wanted) :]:
-                exchange.outlet.send(message)
-                return
-
-    def _announce(self, message: Object) -> None:
-        """Deliver what belongs to no request."""
-        self._subscriptions.announce(message)
-        session = self._session
-        if session and (
-            session.client.version or not (self.upstream.bridge or self._subscriptions.carries(message["method"]))
-        ):
-            session.outlet.send(message)
-
-    def _likely_cause(self) -> Exchange | None:
-        """Over stdio a message doesn't name its request, and an HTTP client may have no stream but that request's."""
-        return next(
-            (item for item in reversed(self._open) if item.method not in ("initialize", "subscriptions/listen")), None
-        )
 
     def require_permitted(self, method: str) -> None:
         self._screen.forgery.require_permitted(method)
 
     async def upstream_asked(self, message: Object, exchange: Exchange | None) -> Object:
-        session = self._session
+        session = self._audience.session
         if session is None or not session.client.version:
             if message["method"] == "ping":
                 return messages.success(message["id"], {})
@@ -217,7 +170,7 @@ class Relay:
         if message["method"] not in SERVER_REQUESTS:
             await self._admit_unknown(message["method"], session)
         message = await self._screen.question(message, session.caller)
-        return await session.ask(message, (exchange or self._likely_cause() or session).outlet)
+        return await session.ask(message, self._audience.outlet(exchange, session))
 
     async def _list_as(self, kind: Kind, client: Client, features: frozenset[str]) -> list[Object]:
         """What a second, short-lived instance lists to a client with other capabilities."""
@@ -234,7 +187,7 @@ class Relay:
                 log.warning("%s", error)
                 continue
             for method in due:
-                self._announce(messages.notification(method))
+                self._audience.announce(messages.notification(method))
 
     async def rest(self) -> None:
         """End the server's process, unless a request has come meanwhile."""
@@ -242,11 +195,11 @@ class Relay:
             await self.upstream.close(for_good=False)
 
     def release_held(self) -> None:
-        for exchange in self._open:
+        for exchange in self._audience.open:
             exchange.released.set()
 
     async def close(self) -> None:
         await self._tasks.cancel()
-        self._subscriptions.end()
+        self._audience.subscriptions.end()
         await self._offer.close()
         await self.upstream.close()

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -112,8 +113,6 @@ class Session:
         if isinstance(value, list):
             return self._receive_batch(value, outlet)
         try:
-            if isinstance(value, BadMessage):
-                raise value
             message = messages.validate(value)
         except BadMessage as error:
             if error.is_response and error.request_id is not None:
@@ -217,7 +216,7 @@ class Session:
         if message["method"] == "roots/list":
             self.roots = roots = member(response, "result").get("roots")
             uris = [str(root.get("uri")) for root in roots if isinstance(root, dict)] if isinstance(roots, list) else []
-            self.root_folders = [unquote(uri.removeprefix("file://")) for uri in uris if uri.startswith("file://")]
+            self.root_folders = [_local_path(uri) for uri in uris if uri.startswith("file://")]
         return response
 
     def _resolve(self, response: Object) -> None:
@@ -237,6 +236,12 @@ class Session:
         for exchange in list(self.open.values()):
             self._finish(exchange, None)
         await self._handler.leave(self)
+
+
+def _local_path(uri: str) -> str:
+    """Without the host, and on Windows without the slash before the drive."""
+    path = unquote("/" + uri.removeprefix("file://").partition("/")[2])
+    return path[1:] if sys.platform == "win32" and path[2:3] == ":" else path
 
 
 class _Batch(Outlet):

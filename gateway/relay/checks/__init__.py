@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from gateway.diagnostics import log
-from gateway.policy import Decision
+from gateway.policy import Action, Decision
 from gateway.relay.call import Call
 from gateway.relay.checks.argument_case import argument_case
 from gateway.relay.checks.guards import argument_guards, steered
@@ -22,6 +22,15 @@ CHECKS: tuple[Check, ...] = (
     steered,
     rules,
 )
+
+
+def enforced(call: Call, decision: Decision) -> tuple[Decision, Action]:
+    """What is done about a decision, and on which grounds. `monitor` lets everything run but what is not offered:
+    shaping is the operator's own choice, and clients trust `gatepost_read`."""
+    if call.policy.enforce:
+        return decision, decision.action
+    unoffered = next(offered(call), None)
+    return (unoffered, "deny") if unoffered else (decision, "allow")
 
 
 def judge(call: Call) -> Decision:
