@@ -16,7 +16,7 @@ from gateway.audit import AuditLog
 from gateway.diagnostics import log
 from gateway.errors import GatepostError
 from gateway.policy import Policy
-from gateway.policy.schema import Webhook, webhook_key, webhook_url
+from gateway.policy.webhook import Webhook, webhook_key, webhook_url
 from gateway.protocol.codec import dumps
 from gateway.settings import expand
 from gateway.store import Store, StoreError, Transaction

@@ -9,39 +9,11 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path, PureWindowsPath
 
+from gateway.pins.options import BUILD_TOOL, DOCKER_SWITCHES, ENV, INTERPRETER, NPM, SSH, UV, WSL
+from gateway.pins.packages import bridged, package_target
 from gateway.pins.urls import conceal, fingerprint, url_target
 from gateway.pins.words import Words, absolute_path, first_value, path_target, read_options, split_line
 
-
-def _set(names: str) -> frozenset[str]:
-    return frozenset(names.split())
-
-
-# Options that take a value. Any other is taken for a switch.
-NPM = _set(
-    "-p --package -c --call --registry --cache --prefix --userconfig --loglevel -w --workspace --node-options"
-    " -C --dir --cwd --filter --reporter --allow-build"
-)
-UV = _set(
-    "--from --spec -w --with --with-editable --with-requirements -p --python --directory --project --package --extra"
-    " --group --only-group --no-group --no-extra --env-file --index --default-index -i --index-url --extra-index-url"
-    " -f --find-links --index-strategy --keyring-provider -c --constraints --overrides -b --build-constraints"
-    " --cache-dir --config-file --color --prerelease --resolution --exclude-newer --link-mode --refresh-package"
-    " --reinstall-package -P --upgrade-package -C --config-setting --python-preference --python-platform"
-    " --allow-insecure-host --pip-args"
-)
-_SCRIPT = _set(
-    "-r --require --import --loader --experimental-loader --env-file -C --conditions --cwd --preload --tsconfig"
-    " -e --eval --config -c --import-map --cert --location -L --log-level"
-)
-_SSH = _set("-b -c -D -E -e -F -I -i -J -L -l -m -O -o -p -R -S -W -w")
-# Docker is the other way round: few of its options are switches.
-_DOCKER_SWITCHES = _set(
-    "--rm --interactive --tty --init --detach --privileged --read-only --publish-all --quiet --no-healthcheck"
-    " --oom-kill-disable --sig-proxy --disable-content-trust --replace --debug --tls --tlsverify --remote --no-deps"
-    " --no-TTY --build --service-ports --use-api-socket"
-)
-_BRIDGES = ("mcp-remote", "mcp-proxy", "supergateway")
 _SCRIPT_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".php", ".jar", ".dll", ".go", ".ps1")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 
@@ -58,7 +30,7 @@ def command_target(command: Sequence[str], cwd: Path) -> str:
     if script := _first_script(arguments, cwd):
         return script
     local = "/" in words[0] or "\\" in words[0]
-    return _bridged(path_target(words[0], cwd) if local else f"program:{conceal(program)}", arguments)
+    return bridged(path_target(words[0], cwd) if local else f"program:{conceal(program)}", arguments)
 
 
 def _program(word: str) -> str:
@@ -85,39 +57,12 @@ def _first_script(arguments: Words, cwd: Path) -> str:
     return ""
 
 
-def _bridged(target: str, arguments: Words) -> str:
-    """A bridge stands for the server that it reaches."""
-    if target == "npm:@smithery/cli" and "run" in arguments[:-1]:
-        return f"{target} {_package('npm', arguments[arguments.index('run') + 1], Path())}"
-    if any(bridge in PureWindowsPath(target).name for bridge in _BRIDGES):
-        for word in arguments:
-            if url := re.match(r"(?:--[\w-]+=)?(https?://\S+)", word):
-                return f"{target} {url_target(url[1])}"
-    return target
-
-
-def _package(registry: str, spec: str, cwd: Path) -> str:
-    if url := re.search(r"(?<![\w+])[\w+]+://\S+", spec):
-        # The revision after `@` is a version.
-        *origin, path = url[0].partition("#")[0].split("/", 3)
-        address = "/".join([*origin, path.partition("@")[0].removesuffix(".git") if len(origin) == 3 else path])
-        return f"{registry}:{url_target(address)}"
-    if spec.startswith((".", "/", "~", "file:")) or PureWindowsPath(spec).drive:
-        return path_target(spec.removeprefix("file:"), cwd)
-    if registry == "pypi":
-        return "pypi:" + re.sub(r"[-_.]+", "-", re.split(r"[^\w.-]", spec)[0]).lower()
-    name, _, version = spec[1:].partition("@")
-    if version.startswith("npm:"):
-        return _package(registry, version.removeprefix("npm:"), cwd)
-    return f"{registry}:{spec[:1]}{name.partition('#')[0]}"
-
-
 def _from_registry(registry: str, spec: str, words: Words, cwd: Path) -> str:
     """`words` start with the package, or with its program if `spec` names the package."""
     words = _spread(words, cwd)
     if not words:
         return ""
-    target = _package(registry, spec or words[0], cwd)
+    target = package_target(registry, spec or words[0], cwd)
     program = re.split(r"[@=<>\[]", words[0])[0]
     if program in ("tsx", "ts-node", "node", "bun", "deno", "python", "python3"):
         inner = command_target([program, *words[1:]], cwd)
@@ -126,9 +71,9 @@ def _from_registry(registry: str, spec: str, words: Words, cwd: Path) -> str:
         return script
     # One package can hold several servers.
     if spec and not target.startswith(("file:", "project:")):
-        own = _package(registry, words[0], cwd).partition(":")[2]
+        own = package_target(registry, words[0], cwd).partition(":")[2]
         target += "" if target.endswith(own.removeprefix("mcp-")) else f" {own}"
-    return _bridged(target, words[1:])
+    return bridged(target, words[1:])
 
 
 def _npx(words: Words, cwd: Path) -> str:
@@ -192,7 +137,7 @@ def _python(words: Words, cwd: Path) -> str:
         for candidate in (f"{path}.py", f"{path}/__main__.py"):
             if os.path.isfile(cwd / candidate):
                 return "file:" + absolute_path(candidate.removesuffix("/__main__.py"), cwd)
-        return (module in ("fastmcp", "mcp") and _first_script(rest, cwd)) or _bridged(f"module:{module}", rest)
+        return (module in ("fastmcp", "mcp") and _first_script(rest, cwd)) or bridged(f"module:{module}", rest)
     return f"inline:{fingerprint(options['-c'])}" if "-c" in options else _script(rest, cwd)
 
 
@@ -202,19 +147,19 @@ def _script(words: Words, cwd: Path) -> str:
     if (parts := split_line(words[0])) and (parts[0].endswith(_SCRIPT_SUFFIXES) or os.path.isfile(cwd / parts[0])):
         words = _spread(words, cwd)
     if words[0].startswith(("npm:", "jsr:")):
-        return _bridged(_package(words[0][:3], words[0][4:], cwd), words[1:])
+        return bridged(package_target(words[0][:3], words[0][4:], cwd), words[1:])
     if words[0].startswith(("http://", "https://")):
         return "module:" + url_target(re.sub(r"@v?\d[\w.-]*(?=/)", "", words[0]))
-    return _bridged(path_target(words[0], cwd), words[1:])
+    return bridged(path_target(words[0], cwd), words[1:])
 
 
 def _interpreter(words: Words, cwd: Path) -> str:
     """Node, Deno, Bun and others that take options, perhaps `run`, and a script."""
-    options, rest = read_options(words, _SCRIPT.__contains__)
+    options, rest = read_options(words, INTERPRETER.__contains__)
     if rest[:1] == ["x"]:
         return _npx(rest[1:], cwd)
     if rest[:1] in (["run"], ["watch"]):
-        more, rest = read_options(rest[1:], _SCRIPT.__contains__)
+        more, rest = read_options(rest[1:], INTERPRETER.__contains__)
         options |= more
     if code := first_value(options, "-e", "--eval"):
         return f"inline:{fingerprint(code)}"
@@ -223,7 +168,7 @@ def _interpreter(words: Words, cwd: Path) -> str:
 
 def _docker(words: Words, cwd: Path) -> str:
     def takes_value(option: str) -> bool:
-        return option not in _DOCKER_SWITCHES and (option[:2] == "--" or len(option[1:].lstrip("itdqPTD")) == 1)
+        return option not in DOCKER_SWITCHES and (option[:2] == "--" or len(option[1:].lstrip("itdqPTD")) == 1)
 
     verbs: Words = []
     rest = _spread(read_options(words, takes_value)[1], cwd)
@@ -235,11 +180,11 @@ def _docker(words: Words, cwd: Path) -> str:
     if "run" not in verbs or "compose" in verbs:
         return f"program:docker {' '.join([*verbs, conceal(rest[0])])}"
     image = re.sub(r":[^/]*$", "", rest[0].partition("@")[0])
-    return _bridged("image:" + image.removeprefix("docker.io/").removeprefix("library/"), rest[1:])
+    return bridged("image:" + image.removeprefix("docker.io/").removeprefix("library/"), rest[1:])
 
 
 def _env(words: Words, cwd: Path) -> str:
-    options, rest = read_options(words, _set("-u --unset -C --chdir -S --split-string").__contains__)
+    options, rest = read_options(words, ENV.__contains__)
     line = split_line(first_value(options, "-S", "--split-string"))
     return command_target(line + rest, cwd / first_value(options, "-C", "--chdir"))
 
@@ -276,12 +221,12 @@ def _cmd(words: Words, cwd: Path) -> str:
 
 
 def _ssh(words: Words, cwd: Path) -> str:
-    rest = read_options(words, _SSH.__contains__)[1]
+    rest = read_options(words, SSH.__contains__)[1]
     return f"program:ssh {rest[0]} {command_target(rest[1:], Path('/'))}" if rest else ""
 
 
 def _wsl(words: Words, cwd: Path) -> str:
-    return command_target(read_options(words, _set("-d --distribution -u --user --cd").__contains__)[1], cwd)
+    return command_target(read_options(words, WSL.__contains__)[1], cwd)
 
 
 def _build_tool(words: Words, cwd: Path) -> str:
@@ -289,9 +234,9 @@ def _build_tool(words: Words, cwd: Path) -> str:
     for index, word in enumerate(words[:-1]):
         if word in ("--project", "--manifest-path"):
             return path_target(words[index + 1], cwd)
-    rest = read_options(words[1:], _set("-c --configuration --bin -p --package --features -tags").__contains__)[1]
+    rest = read_options(words[1:], BUILD_TOOL.__contains__)[1]
     if words[:1] == ["run"] and rest and "--" not in words[: -len(rest)]:
-        return _package("module", rest[0], cwd) if not rest[0].endswith(".go") else path_target(rest[0], cwd)
+        return package_target("module", rest[0], cwd) if not rest[0].endswith(".go") else path_target(rest[0], cwd)
     return _first_script(words, cwd) or f"project:{absolute_path('', cwd)}"
 
 

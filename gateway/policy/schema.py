@@ -1,15 +1,14 @@
 """The keys of a policy file. Their defaults are in the `default` preset, not here."""
 
-import base64
 import os
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, get_args
-from urllib.parse import urlsplit
+from typing import Annotated, Literal, get_args
 
 from msgspec import Struct, structs
 
-from gateway.effect import EFFECTS
-from gateway.policy.globs import Globs, compiled, encode_name
+from gateway.policy.globs import Globs, encode_name
+from gateway.policy.names import EffectGlob, Name, NameGlob, all_match, plain_name
+from gateway.policy.webhook import Webhook
 from gateway.settings import Count, Duration, Located, Location, PositiveDuration, Size, quoted, suggest
 from gateway.text import visible
 
@@ -29,39 +28,11 @@ GuardId = Literal[
 ]
 
 _ALWAYS_ON = "own-state"
-_LONGEST_NAME = 256
-
-
-def plain_name(text: str) -> str:
-    if not text.strip():
-        raise ValueError("the value is empty. Give one, or remove the key.")
-    if len(text) > _LONGEST_NAME:
-        raise ValueError(f"{quoted(text)} is longer than the limit of {_LONGEST_NAME} characters. Shorten it with *.")
-    if text != text.strip() or text != visible(text):
-        raise ValueError(f"{quoted(text)} has a hidden character or a space at one end. Remove it.")
-    return text
-
-
-def plain_glob(text: str) -> str:
-    # Taken literally, "delete_*, drop_*" would make a deny rule that never matches.
-    if foreign := next((character for character in text if character in "[]{}|,^$\\“”‘’"), None):
-        raise ValueError(
-            f"{quoted(text)} has {quoted(foreign)}, but a glob knows only * and ?. "
-            "Write several names as a list: [a, b]. If the character is part of the name, put ? in its place."
-        )
-    return text
-
-
-def _effect_glob(text: str) -> str:
-    glob = text.lower()
-    if not any(Globs([glob]).matches(encode_name(effect)) for effect in EFFECTS):
-        raise ValueError(f"{quoted(text)} matches no effect. {suggest(text, EFFECTS)}")
-    return glob
 
 
 def _guard_glob(text: str) -> str:
     glob = text.lower()
-    guards = [guard for guard in get_args(GuardId) if _all_match((glob, guard))]
+    guards = [guard for guard in get_args(GuardId) if all_match((glob, guard))]
     if not guards:
         raise ValueError(f"{quoted(text)} matches no guard. {suggest(text, get_args(GuardId))}")
     if guards == [_ALWAYS_ON]:
@@ -82,15 +53,6 @@ def _variable(text: str) -> str:
     if not (text.isascii() and text.isidentifier()):
         raise ValueError(f"{quoted(text)} is not a variable's name. List names only, such as [GITHUB_TOKEN, LANG].")
     return text
-
-
-def _all_match(*globs_and_names: tuple[str, str]) -> bool:
-    return all(compiled(glob).matches(encode_name(name)) for glob, name in globs_and_names)
-
-
-Name = Annotated[str, plain_name]
-NameGlob = Annotated[str, plain_name, plain_glob]
-EffectGlob = Annotated[str, plain_name, _effect_glob]
 
 
 class Match(Struct, frozen=True):
@@ -166,7 +128,7 @@ class ScannerSettings(Struct, frozen=True):
     mute: tuple[Mute, ...]
 
     def mutes(self, server: str, tool: str, rule: str) -> bool:
-        return any(_all_match((one.rule, rule), (one.server, server), (one.tool, tool)) for one in self.mute)
+        return any(all_match((one.rule, rule), (one.server, server), (one.tool, tool)) for one in self.mute)
 
 
 class GuardOff(Struct, frozen=True):
@@ -181,7 +143,7 @@ class GuardSettings(Struct, frozen=True):
 
     def is_off(self, guard: str, server: str, tool: str) -> bool:
         return guard != _ALWAYS_ON and any(
-            _all_match((one.guard, guard), (one.server, server), (one.tool, tool)) for one in self.off
+            all_match((one.guard, guard), (one.server, server), (one.tool, tool)) for one in self.off
         )
 
 
@@ -232,7 +194,7 @@ class ServerEntry(Struct, frozen=True):
     sandbox: SandboxSettings | None = None
 
     def covers(self, server: str) -> bool:
-        return _all_match((self.name.casefold(), server.casefold()))
+        return all_match((self.name.casefold(), server.casefold()))
 
     def resolved_sandbox(self) -> SandboxSettings | None:
         if self.sandbox is None:
@@ -258,44 +220,6 @@ class Limits(Struct, frozen=True):
     open_requests: Count
     request_timeout: PositiveDuration
     listing_timeout: PositiveDuration
-
-
-def webhook_url(text: str) -> str:
-    try:
-        url = urlsplit(text := text.strip())
-        is_valid = url.scheme in ("http", "https") and url.hostname and url.port != 0
-    except ValueError:  # its text quotes the URL
-        is_valid = False
-    if not is_valid:
-        raise ValueError("the url is no web address. Write one that starts with https:// or http://.")
-    return text
-
-
-def webhook_key(secret: str) -> bytes:
-    """Standard Webhooks write a key as `whsec_` and base64. Any other secret is the key itself."""
-    key = os.fsencode(secret.strip())
-    if key.startswith(b"whsec_"):
-        try:
-            key = base64.b64decode(key.removeprefix(b"whsec_") + b"==")
-        except ValueError:
-            raise ValueError("what follows whsec_ in the secret is not base64. Copy it again.") from None
-    if not key:
-        raise ValueError("the secret is empty. Give a long random one.")
-    return key
-
-
-class Webhook(Struct, frozen=True):
-    """Both values are secrets. Their variables are read only by a gateway that sends."""
-
-    confidential: ClassVar[bool] = True
-    at: Location
-    url: str
-    secret: str
-
-    def __post_init__(self) -> None:
-        for text, check in ((self.url, webhook_url), (self.secret, webhook_key)):
-            if "${" not in text:
-                check(text)
 
 
 class NotifySettings(Struct, frozen=True):

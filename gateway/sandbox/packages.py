@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gateway.pins.launchers import NPM, UV
+from gateway.pins.options import NPM, UV
 from gateway.pins.words import first_value, read_options
 
 CACHE = "/var/cache/server"

@@ -3,7 +3,7 @@
 import json
 
 from gateway.errors import GatepostError
-from gateway.policy.schema import plain_glob, plain_name
+from gateway.policy.names import plain_glob, plain_name
 from gateway.surface.stats.report import Report
 from gateway.text import caseless
 
