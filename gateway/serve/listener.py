@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import uvicorn
+from starlette.types import ASGIApp
 
-from gateway.auth import Door
 from gateway.errors import GatepostError
 from gateway.serve.connections import GuardedProtocol
 
@@ -23,7 +23,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 class HttpServer(uvicorn.Server):
-    def __init__(self, door: Door, cert: Path | None = None, key: Path | None = None) -> None:
+    def __init__(self, door: ASGIApp, cert: Path | None = None, key: Path | None = None) -> None:
         config = uvicorn.Config(
             door,
             http=GuardedProtocol,

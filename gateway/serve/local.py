@@ -16,6 +16,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from starlette.applications import Starlette
+from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
 from gateway.approvals import Queue
@@ -41,9 +42,13 @@ class Running:
     port: int
     home: Path
 
+    @property
+    def url(self) -> str:
+        return f"http://{_HOST}:{self.port}{self.console.base}"
+
     async def link(self, store: Store, target: str) -> str:
         code = await Sessions(store, self.console).new_link()
-        return f"http://{_HOST}:{self.port}{SIGN_IN}?{urlencode({'code': code, 'next': target})}"
+        return f"{self.url}{SIGN_IN}?{urlencode({'code': code, 'next': target})}"
 
     def open_browser(self, link: str) -> threading.Thread:
         """On a thread, since starting some browsers returns only when they end."""
@@ -89,7 +94,7 @@ def find_running(home: Path, owner: Principal) -> Running | None:
         console, challenge = LocalConsole(owner, key), secrets.token_hex(16)
         expected = console.proof(int(port), challenge).encode()
         with closing(http.client.HTTPConnection(_HOST, int(port), timeout=3)) as connection:
-            connection.request("GET", f"{PROOF}?challenge={challenge}")
+            connection.request("GET", f"{console.base}{PROOF}?challenge={challenge}")
             if secrets.compare_digest(connection.getresponse().read(len(expected)), expected):
                 return Running(console, int(port), home)
     return None
@@ -103,10 +108,20 @@ class LocalServer:
         pages = console_routes(store, audit, Queue(store, audit), home, dict)
         self._app = Starlette(routes=[*signin_routes(audit), *pages])
         self._used = time.monotonic()
-        door = Door(
-            self._serve, store, DoorSettings(), host=_HOST, port=port, tls=False, max_body=MAX_FORM, local=console
+        settings = DoorSettings(public_url=self.running.url)
+        self._door = Door(
+            self._serve, store, settings, host=_HOST, port=port, tls=False, max_body=MAX_FORM, local=console
         )
-        self._server = HttpServer(door)
+        self._server = HttpServer(self._enter)
+
+    async def _enter(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """The door's answers name the secret path, so only a request that has it reaches the door."""
+        base = self.running.console.base.encode()
+        if secrets.compare_digest(scope["raw_path"][: len(base) + 1], base + b"/"):
+            below = {key: scope[key][len(base) :] for key in ("path", "raw_path")}
+            await self._door({**scope, **below}, receive, send)
+        else:
+            await PlainTextResponse("Run `gatepost console` to get a link.\n", 404)(scope, receive, send)
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         if "principal" in scope:

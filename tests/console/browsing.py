@@ -20,7 +20,7 @@ def console_page():
         page = playwright.chromium.launch(executable_path=CHROMIUM).new_page(viewport={"width": 1180, "height": 760})
         page.on("pageerror", lambda error: faults.append(str(error)))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        console.expect(r"(http://[\d.:]+)\S+code=\S+(?=\s)")
+        console.expect(r"(http://[\d.:]+/\w+)\S+code=\S+(?=\s)")
         page.console = console.match[1] + "/console"
         page.goto(console.match[0])
         page.get_by_role("button", name="Sign in").click()

@@ -31,7 +31,8 @@ OWNER = Principal("me", frozenset(["admin"]), frozenset(), "os:me", {"os_user": 
 
 
 def browser(url, kind=httpx2.AsyncClient):
-    return kind(base_url=url, headers={"origin": url, "accept": "text/html"}, trust_env=False, verify=False)
+    origin = "http://" + urlsplit(url).netloc
+    return kind(base_url=url, headers={"origin": origin, "accept": "text/html"}, trust_env=False, verify=False)
 
 
 @pytest.fixture
@@ -159,12 +160,19 @@ def test_replicas_share_sessions_and_show_health():
 def test_link_is_printed_only_to_a_terminal_and_works_once():
     assert "code=" not in gatepost("console", "--no-browser", status=2).stdout
     with at_terminal("console", "--no-browser") as child:
-        child.expect(r"(http://[\d.:]+)(\S+code=([\w-]+)\S+)\s")
+        child.expect(r"(http://[\d.:]+/\w+)(\S+code=([\w-]+)\S+)\s")
         url, path, code = child.match.groups()
         with browser(url, httpx2.Client) as http:
             assert "set-cookie" not in http.get(path).headers
             assert http.post("/console/signin", data={"code": code}).status_code == 303
             assert http.get("/console", follow_redirects=True).status_code == 200
+            # A server on another port gets the cookie only under a path that it cannot learn.
+            origin, base = url.rsplit("/", 1)
+            assert [cookie.path for cookie in http.cookies.jar] == [f"/{base}/console"]
+            for guess in ("/", "/console", "/console/signin", "/.well-known/oauth-protected-resource", "/api"):
+                answer = http.get(origin + guess)
+                assert answer.status_code == 404
+                assert base not in f"{answer.headers} {answer.text}"
             assert http.post("/console/signin", data={"code": code}).status_code == 401
 
 
@@ -184,8 +192,8 @@ def test_open_hides_the_code_and_reuses_the_console(tmp_path):
         links = [urlsplit(unescape(re.search('url=(.*)"', file.read_text())[1])) for file in files]
         assert links[0].port == links[1].port
         with browser(f"http://{links[1].netloc}", httpx2.Client) as http:
-            answer = http.post("/console/signin", data=dict(parse_qsl(links[1].query)))
-            assert answer.headers["location"] == "/console/inbox"
+            answer = http.post(links[1].path, data=dict(parse_qsl(links[1].query)))
+            assert answer.headers["location"] == links[1].path.replace("signin", "inbox")
     assert not any(file.exists() for file in files)
 
 
