@@ -7,9 +7,10 @@ from collections.abc import AsyncIterator, Iterable, Sequence
 import msgspec
 
 from gateway.audit.cursor import Cursor, head
+from gateway.audit.log import AuditLog
 from gateway.audit.ocsf import to_ocsf
 from gateway.audit.query import Filter, pruned_through, search
-from gateway.audit.record import Record, iso_time
+from gateway.audit.record import CHECKPOINT, Record, iso_time
 from gateway.errors import GatepostError
 from gateway.protocol.codec import dumps
 from gateway.store import Store, Transaction
@@ -41,6 +42,19 @@ async def export(
         else:
             yield escape_hidden(b"".join([dumps(shape(record)) + b"\n" for record in page]).decode())
         done = page[-1].seq
+
+
+async def signed_head(store: Store, audit: AuditLog) -> Cursor:
+    """Where an export must end if it is to verify."""
+
+    def sign(tx: Transaction) -> Cursor:
+        audit.sign_head(tx)
+        return head(tx)
+
+    for newest in await store.read(lambda tx: search(tx, Filter(checkpoints=True), limit=1)):
+        if newest.kind == CHECKPOINT:
+            return Cursor(newest.seq, newest.hash)
+    return await store.write(sign, durable=True)
 
 
 def _csv(rows: Iterable[Sequence[object]]) -> str:

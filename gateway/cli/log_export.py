@@ -10,13 +10,11 @@ from typing import Any
 import click
 
 from gateway.audit.cursor import Cursor, advancing, head, read_cursor
-from gateway.audit.export import FORMATS, export
-from gateway.audit.query import Filter, search
-from gateway.audit.record import CHECKPOINT
+from gateway.audit.export import FORMATS, export, signed_head
+from gateway.audit.query import Filter
 from gateway.cli.log_filters import filter_options
 from gateway.cli.state import State, with_state
 from gateway.errors import GatepostError
-from gateway.store import Transaction
 
 
 @click.command("export")
@@ -40,7 +38,7 @@ async def export_records(
         raise click.UsageError("With --until, a cursor would pass over the later records. Leave one of them out.")
     start = read_cursor(cursor_file) if cursor_file else None if after is None else Cursor.parse(after, "--after")
     whole = file_format == "jsonl" and Filter(**filters) == Filter()
-    end = await (_signed_head(state) if whole else state.store.read(head))
+    end = await (signed_head(state.store, state.audit) if whole else state.store.read(head))
     with advancing(cursor_file, end) if cursor_file else nullcontext():
         try:
             async for text in export(state.store, Filter(**filters, checkpoints=True), file_format, start, end):
@@ -53,14 +51,3 @@ async def export_records(
             raise GatepostError(f"Cannot write the export: {error.strerror}. Fix that, then run it again.") from error
     if after is not None:
         click.echo(f"Next time: --after {end}", err=True)
-
-
-async def _signed_head(state: State) -> Cursor:
-    def sign(tx: Transaction) -> Cursor:
-        state.audit.sign_head(tx)
-        return head(tx)
-
-    for newest in await state.store.read(lambda tx: search(tx, Filter(checkpoints=True), limit=1)):
-        if newest.kind == CHECKPOINT:
-            return Cursor(newest.seq, newest.hash)
-    return await state.store.write(sign, durable=True)

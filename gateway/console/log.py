@@ -5,8 +5,8 @@ from dataclasses import replace
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from gateway.audit import query
-from gateway.audit.export import export
+from gateway.audit import AuditLog, query
+from gateway.audit.export import export, signed_head
 from gateway.audit.times import parse_time
 from gateway.auth.refusal import Refusal
 from gateway.console.forms import whole_number
@@ -20,7 +20,8 @@ _MEDIA_TYPES = {"jsonl": "application/x-ndjson", "csv": "text/csv"}
 
 
 class LogPages:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, audit: AuditLog) -> None:
+        self._audit = audit
         self._store = store
 
     async def listing(self, request: Request) -> Response:
@@ -45,11 +46,14 @@ class LogPages:
         if file_format not in _MEDIA_TYPES:
             raise Refusal(400, "bad_request", "That is no export format. Choose jsonl or csv.")
         wanted = replace(_filter(_given(request)), checkpoints=True)
+        whole = file_format == "jsonl" and not _given(request)
+        end = await signed_head(self._store, self._audit) if whole else None
         headers = {
             "content-disposition": f'attachment; filename="gatepost-log.{file_format}"',
             "cache-control": "no-store",
         }
-        return StreamingResponse(export(self._store, wanted, file_format), 200, headers, _MEDIA_TYPES[file_format])
+        lines = export(self._store, wanted, file_format, through=end)
+        return StreamingResponse(lines, 200, headers, _MEDIA_TYPES[file_format])
 
 
 def _given(request: Request) -> dict[str, str]:

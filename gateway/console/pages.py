@@ -31,7 +31,7 @@ def console_routes(
     store: Store, audit: AuditLog, queue: Queue, home: Path, health: Callable[[], dict[str, str]]
 ) -> list[BaseRoute]:
     inbox, reviews = Inbox(store, audit, queue), Reviews(store, audit)
-    servers, log, verification = Servers(store, health), LogPages(store), Verification(store, home)
+    servers, log, verification = Servers(store, health), LogPages(store, audit), Verification(store, home)
     handlers: dict[tuple[str, str], Handler] = {
         ("GET", "inbox"): inbox.listing,
         ("GET", "inbox/pulse"): inbox.pulse,

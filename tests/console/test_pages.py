@@ -8,7 +8,7 @@ import pytest
 from gateway.audit import AuditLog, Event
 from gateway.audit.query import END, Filter, search_briefly
 from tests.support.served import HttpClient, Served, new_token
-from tests.support.terminal import gatepost_json
+from tests.support.terminal import gatepost, gatepost_json
 from tests.support.wire import READ
 
 
@@ -28,6 +28,18 @@ def gateway(server, tmp_path):
 
 def field(page, name):
     return re.search(f'name="{name}" value="([^"]*)"', page.text)[1]
+
+
+@pytest.mark.parametrize("pruned", [False, True])
+def test_an_export_verifies_offline(gateway, tmp_path, pruned):
+    token = new_token("reader", "--role", "auditor")
+    if pruned:
+        gatepost("log", "prune", "--before", "2999-01-01", "--yes")
+    export, keys = tmp_path / "export.jsonl", tmp_path / "keys.txt"
+    export.write_bytes(gateway.sign_in(token).get("log/export").content)
+    keys.write_text(gatepost("log", "public-key").stdout)
+    assert (json.loads(export.read_text().splitlines()[0])["seq"] > 1) == pruned
+    gatepost("log", "verify", "--export", export, "--public-key", keys)
 
 
 def test_roles_hold_and_nobody_approves_their_own_call(gateway):
