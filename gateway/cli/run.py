@@ -5,7 +5,6 @@ import gc
 import os
 from collections.abc import Callable
 from contextlib import AsyncExitStack
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +24,7 @@ from gateway.relay.servers import ServerEntry, governed, make_server
 from gateway.relay.session import Caller, Session
 from gateway.relay.shaped import Shaped
 from gateway.sandbox import Sandbox
+from gateway.serve.redaction import Redactor
 from gateway.transport.stdio import StdioClient
 from gateway.waiting import first, on_stop_signal
 
@@ -68,8 +68,15 @@ def run(
       gatepost run --sandbox -- uvx mcp-server-git --repository ~/project
       gatepost run --url https://mcp.example.com/mcp --header 'Authorization: Bearer ${TOKEN}'
     """
-    entry = partial(entry_with_variables, command, url, headers, url_env, header_env, bearer_env)
-    with to_stderr():
+    redactor = Redactor()
+    redactor.learn_inherited(os.environ)
+
+    def entry() -> ServerEntry:
+        given = entry_with_variables(command, url, headers, url_env, header_env, bearer_env)
+        redactor.learn([given])
+        return given
+
+    with to_stderr(redact=redactor):
         run_async(_wrap(name, policy, profile, locked, sandbox, entry))
 
 

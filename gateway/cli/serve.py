@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 import click
 import msgspec
@@ -15,14 +16,14 @@ from gateway.auth import tokens
 from gateway.cli.sandbox_flags import sandbox_options
 from gateway.cli.state import open_state, os_user, run_async
 from gateway.cli.targets import entry_from_flags, header_option
-from gateway.diagnostics import LOG_FORMATS, to_stderr
+from gateway.diagnostics import LOG_FORMATS, log, to_stderr
 from gateway.errors import GatepostError
 from gateway.pins import identify
 from gateway.policy import PRESETS, load_policy
 from gateway.protocol.codec import pretty
 from gateway.relay.servers import ServerEntry, governed
 from gateway.sandbox import Sandbox
-from gateway.serve.config import Config, Tls, check_name, load_config
+from gateway.serve.config import Config, Tls, check_exposure, check_name, is_loopback, load_config
 from gateway.serve.gateway import Gateway, Setup
 from gateway.serve.redaction import Redactor
 from gateway.waiting import on_stop_signal
@@ -90,6 +91,7 @@ def serve(
             )
         except ValueError as error:
             raise GatepostError(str(error)) from error
+        check_exposure(config)
         loaded = load_policy(policy or (config.policy if config.policy in PRESETS else str(folder / config.policy)))
         # A server's sandbox is part of its entry, so a reload that changes it restarts the server.
         servers: dict[str, ServerEntry] = {
@@ -99,8 +101,8 @@ def serve(
         return Setup(config, loaded, folder, (*loaded.files, *([config_file] if config_file else [])))
 
     _allow_many_connections()
-    with to_stderr(log_format, redactor):
-        run_async(_serve(load))
+    with to_stderr(log_format, redactor) as chosen:
+        run_async(_serve(load, output_is_collected=chosen == "json"))
 
 
 def _single_server(name: str | None, command: tuple[str, ...], url: str | None, headers: tuple[str, ...]) -> Config:
@@ -120,7 +122,7 @@ def _allow_many_connections() -> None:
             resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 65536 if hard < 0 else min(hard, 65536)), hard))
 
 
-async def _serve(load: Callable[[], Setup]) -> None:
+async def _serve(load: Callable[[], Setup], *, output_is_collected: bool) -> None:
     stopping = asyncio.Event()
     on_stop_signal(stopping.set)
     async with open_state() as state:
@@ -129,7 +131,13 @@ async def _serve(load: Callable[[], Setup]) -> None:
         async def started() -> None:
             token = None
             if gateway.setup.config.oidc is None and not await tokens.has_tokens(state.store):
-                token = await tokens.create_token(state.store, state.audit, "first-client", "client", by=os_user())
+                if output_is_collected:
+                    log.warning("no token exists yet, and none is printed into logs. Run `gatepost token create NAME`.")
+                else:
+                    token = await tokens.create_token(state.store, state.audit, "first-client", "client", by=os_user())
+            public = urlsplit(gateway.setup.config.public_url or "")
+            if public.scheme == "http" and not is_loopback(public.hostname or ""):
+                log.warning("public_url is plain HTTP, so tokens cross the network in the clear. Use https://.")
             _welcome(gateway.setup.config, gateway.local_url, token)
             gc.freeze()  # what was loaded stays, so later collections need not look at it
 

@@ -1,5 +1,6 @@
 """The `serve` config file."""
 
+from ipaddress import ip_address
 from pathlib import Path
 from typing import ClassVar
 
@@ -34,6 +35,23 @@ class Config(DoorSettings, frozen=True, kw_only=True):
     max_streams_per_principal: Count = 4_000
     idle_timeout: PositiveDuration = 1800
     drain_timeout: PositiveDuration = 25
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def check_exposure(config: Config) -> None:
+    """Plain HTTP leaves the machine only where `public_url` says how clients arrive."""
+    if not (is_loopback(config.host) or config.tls or config.public_url):
+        raise GatepostError(
+            f"On {quoted(config.host)} without TLS, tokens would cross the network in the clear. Give --tls-cert and "
+            "--tls-key, or the address that clients use as --public-url: your proxy's https:// address, or "
+            "http://localhost:PORT for a container that is published only there."
+        )
 
 
 def check_name(name: str) -> None:

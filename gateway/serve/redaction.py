@@ -1,7 +1,7 @@
 """Keeps credentials, and what the config hands to servers, out of the gateway's stderr."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from urllib.parse import quote
 
 from gateway.relay.servers import ServerEntry
@@ -18,6 +18,13 @@ class Redactor:
     def learn(self, entries: Iterable[ServerEntry]) -> None:
         """Earlier values stay, since a server that a reload replaces may still write."""
         self._values |= {form for entry in entries for value in _configured(entry) for form in _forms(value)}
+
+    def learn_inherited(self, environment: Mapping[str, str]) -> None:
+        """A wrapper cannot tell what its client's config set from the rest, so it goes by the names."""
+        for name, value in environment.items():
+            if name not in ("PWD", "OLDPWD") and kind_named(name):
+                lines = map(str.strip, value.splitlines())
+                self._values |= {form for line in lines if len(line) >= _SHORTEST for form in _forms(line)}
 
     def __call__(self, text: str) -> str:
         # Both kinds are found in the original, since masking one first could hide the rest of the other.

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import socket
+import subprocess
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -12,8 +13,8 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from gateway.protocol.trace import trace_context
-from tests.support.served import HttpClient, new_token
-from tests.support.terminal import gatepost
+from tests.support.served import HttpClient, Served, new_token
+from tests.support.terminal import GATEPOST, gatepost, gatepost_json
 from tests.support.wire import MODERN, eventually, waiting_calls
 
 PARENT = "00-0af7651916cd43dd8448eb211c80319c-00f067aa0ba902b7-01"
@@ -71,6 +72,33 @@ def test_logs_hold_no_secrets(serve, tmp_path, monkeypatch, log_format):
         entries = [json.loads(line) for line in written.splitlines()]
         assert {tuple(entry) for entry in entries} == {("time", "level", "message", "server")}
         assert ("loud", "end") in [(entry["server"], entry["message"]) for entry in entries]
+
+
+def test_json_logs_get_no_first_token(server, configure, tmp_path):
+    config = configure(server, public_url="http://mcp.example.com")
+    with (
+        (tmp_path / "stderr").open("w") as stderr,
+        Served("--log-format", "json", "--config", config, token=False, stderr=stderr),
+    ):
+        eventually(lambda: "in the clear" in (tmp_path / "stderr").read_text())
+    assert "gatepost token create" in (tmp_path / "stderr").read_text()
+    assert gatepost_json("token", "list") == []
+
+
+def test_plain_http_beyond_loopback_needs_a_public_url(server, configure):
+    assert "in the clear" in gatepost("serve", "--config", configure(server), "--host", "0.0.0.0", status=2).stderr
+
+
+def test_the_wrapper_masks_its_servers_stderr(monkeypatch, tmp_path):
+    monkeypatch.setenv("NOTES_API_KEY", "open sesame")
+    monkeypatch.setenv("PWD", str(tmp_path))
+    script = "import os, sys; sys.exit(f\"{os.environ['NOTES_API_KEY']} {os.environ['PWD']} db://me:Zq8vLw2kTx@db/x\")"
+    command = [GATEPOST, "run", "--name", "loud", "--", sys.executable, "-Sc", script]
+    with (tmp_path / "stderr").open("w") as stderr, subprocess.Popen(command, stdin=subprocess.PIPE, stderr=stderr):
+        eventually(lambda: "@db/x" in (tmp_path / "stderr").read_text())
+    written = (tmp_path / "stderr").read_text()
+    assert f"[masked:configured] {tmp_path} " in written
+    assert "Zq8vLw2kTx" not in written
 
 
 def test_a_failed_start_is_json_too(tmp_path):
