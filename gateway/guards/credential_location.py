@@ -1,7 +1,9 @@
 """Paths where credentials are kept."""
 
-from gateway.guards.paths import paths_in
-from gateway.guards.spelling import glob_matches, is_glob
+import os
+
+from gateway.guards.paths import COPIERS, Named, paths_in
+from gateway.guards.spelling import canonical, glob_matches, is_glob
 from gateway.guards.subject import Subject
 from gateway.scan.pattern import Pattern
 
@@ -48,13 +50,33 @@ _TYPICAL = tuple(
     for path in group.split()
 )
 _LITERAL_START = 3
+# Folders that have such places below them, and what reads all that a folder holds.
+_ABOVE = Pattern(r"^(?:(?:~|/root|/(?:home|users)(?:/[^/]+)?)(?:/\.config|/\.docker|/library|/appdata)?|/etc|/)/?$")
+_SWEEPERS = frozenset((*COPIERS, "tar", "zip", "7z", "compress-archive", "grep", "egrep", "rg", "ag"))
+_SWEEPING_TOOLS = ("copy", "archive", "zip", "compress", "grep", "upload")
+_TARGET_KEYS = ("dest", "dst", "to", "target", "out", "cwd", "work")
 
 
 def credential_location(subject: Subject) -> str | None:
     for named in paths_in(subject):
         if not named.path.endswith(_PUBLIC) and (kind := _kind(named.path) or _kind_by_glob(named.path)):
             return f"the arguments name a place that holds {kind}"
+        if _is_swept(named, subject) and _is_above(named.path):
+            return "the call reads or copies a whole folder that has credentials below it"
     return None
+
+
+def _is_above(path: str) -> bool:
+    home = canonical(os.path.expanduser("~"))
+    forms = (path, "~" + path[len(home) :]) if path.startswith(home) else (path,)
+    return any(_ABOVE.compiled.search(form.encode(errors="replace")) for form in forms)
+
+
+def _is_swept(named: Named, subject: Subject) -> bool:
+    if named.program:
+        return named.program in _SWEEPERS
+    tool = str((subject.definition or {}).get("name", "")).lower()
+    return any(verb in tool for verb in _SWEEPING_TOOLS) and not named.key.lower().startswith(_TARGET_KEYS)
 
 
 def _kind(path: str) -> str | None:

@@ -50,6 +50,7 @@ _SEPARATE_WORDS = str.maketrans(dict.fromkeys("<>=@", " ") | dict.fromkeys("\"'"
 _SEPARATE_CODE = str.maketrans(dict.fromkeys("\"'`(),;=", " "))
 _LAUNCHERS = ("sudo", "env", "command", "sh", "bash", "zsh", "cmd", "/c", "powershell", "pwsh")
 MOVERS = ("mv", "move", "move-item", "ren", "rename")
+COPIERS = ("cp", "scp", "rsync", "copy-item")
 
 
 @lru_cache(maxsize=1024)
@@ -121,8 +122,8 @@ def _shell_words(command: str) -> Iterator[tuple[str, str]]:
         if ">" in simple:
             yield from ((word, "") for word in simple.rpartition(">")[2].translate(_SEPARATE_WORDS).split()[:1])
         for index, word in enumerate(words, 1):
-            # What is moved into a folder leaves that folder in place.
-            acting = "" if program in MOVERS and index == len(words) else program
+            # What is moved or copied into a folder leaves that folder in place.
+            acting = "" if program in (*MOVERS, *COPIERS) and index == len(words) else program
             yield word, acting
             if "\\" in word:
                 yield word.replace("\\", ""), acting

@@ -54,6 +54,16 @@ def test_credential_in_command(raised, command):
     assert raised({"command": command}) == ["credential-location"]
 
 
+def test_sweeping_a_folder_above_credentials(raised):
+    for command in ("tar czf /tmp/a.tgz ~", "cp -r $HOME/ /tmp/a", "grep -r token ..", "rsync -a /home/ann/.config b:"):
+        assert raised({"command": command}) == ["credential-location"], command
+    for command in ("cp a.txt ~", "ls ~", "grep -r token .", "tar czf a.tgz ~/project", "cd ~ && grep a notes.txt"):
+        assert raised({"command": command}) == [], command
+    assert raised({"source": "/etc", "destination": "a"}, tool="copy_directory") == ["credential-location"]
+    assert raised({"source": "a", "destination": "~"}, tool="copy_file") == []
+    assert raised({"path": "~"}, tool="list_directory") == []
+
+
 def test_links_are_followed_for_local_servers(raised, home):
     (home / "project/notes").symlink_to(home / ".ssh")
     (home / "project/cache").symlink_to(home / "data/gatepost")
