@@ -5,12 +5,12 @@ import sys
 
 import click
 
-from benchmarks import http_suite, stdio
+from benchmarks import commands, http_suite, listings, stdio
 from benchmarks.table import print_table
 from tests.support.network import isolated
 
 # A suite has install(), which may download, and measure(), which runs with loopback only and yields table rows.
-SUITES = {"stdio": stdio, "http": http_suite}
+SUITES = {"stdio": stdio, "http": http_suite, "listings": listings, "commands": commands}
 
 
 @click.command(epilog="Example: uv run python -m benchmarks stdio")

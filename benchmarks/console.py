@@ -16,7 +16,7 @@ from gateway.approvals import Queue
 from gateway.audit import AuditLog, Event
 from gateway.auth import Principal
 from gateway.console.pages import console_routes
-from gateway.store import open_store
+from gateway.store.sqlite import SqliteStore
 
 PAGES = (
     "log",
@@ -39,25 +39,37 @@ def calls(start, count):
         yield Event("outcome", "ok" if number % 21 else "error", *names, measured)
 
 
-async def measure(store, home, records):
-    audit = AuditLog(store, home)
+async def fill(store, audit, records):
     for start in range(0, records // 2, 5000):
         await store.write(lambda tx, start=start: audit.append(tx, *calls(start, 5000)))
+
+
+def browser(store, audit, home):
+    router = Router(console_routes(store, audit, Queue(store, audit), home, dict))
+    auditor = Principal("auditor", frozenset(["auditor"]), frozenset(), "auditor", {})
+    transport = httpx2.ASGITransport(lambda scope, *streams: router({**scope, "principal": auditor}, *streams))
+    return httpx2.AsyncClient(transport=transport, base_url="http://localhost/console")
+
+
+async def time_page(http, path):
+    started = time.perf_counter()
+    (await http.get(path)).raise_for_status()
+    return (time.perf_counter() - started) * 1000
+
+
+async def measure(store, home, records):
+    audit = AuditLog(store, home)
+    await fill(store, audit, records)
     for _ in range(3):
         started = time.perf_counter()
         command = [Path(sys.executable).with_name("gatepost"), "stats"]
         env = {**os.environ, "GATEPOST_HOME": str(home)}
         await asyncio.to_thread(subprocess.check_output, command, env=env)
         print(f"{time.perf_counter() - started:7.2f} s   gatepost stats", flush=True)
-    router = Router(console_routes(store, audit, Queue(store, audit), home, dict))
-    auditor = Principal("auditor", frozenset(["auditor"]), frozenset(), "auditor", {})
-    transport = httpx2.ASGITransport(lambda scope, *streams: router({**scope, "principal": auditor}, *streams))
-    async with httpx2.AsyncClient(transport=transport, base_url="http://localhost/console") as http:
+    async with browser(store, audit, home) as http:
 
         async def timed(path, note=""):
-            started = time.perf_counter()
-            (await http.get(path)).raise_for_status()
-            print(f"{(time.perf_counter() - started) * 1000:7.0f} ms  {path} {note}", flush=True)
+            print(f"{await time_page(http, path):7.0f} ms  {path} {note}", flush=True)
 
         await http.get("log")
         for path in PAGES:
@@ -71,5 +83,5 @@ async def measure(store, home, records):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder, closing(open_store(Path(folder))) as opened:
+    with tempfile.TemporaryDirectory() as folder, closing(SqliteStore(Path(folder, "gatepost.db"))) as opened:
         asyncio.run(measure(opened, Path(folder), int(sys.argv[1]) if sys.argv[1:] else 1_000_000))

@@ -1,14 +1,20 @@
-"""FastMCP's proxy before a stdio server. Runs in FastMCP's own environment.
+"""FastMCP's proxy. Runs in FastMCP's own environment.
 
-Usage: fastmcp_proxy.py (stdio | PORT) COMMAND...
+Usage: fastmcp_proxy.py (stdio | PORT) (COMMAND... | URL | CONFIG_FILE)
 """
 
+import json
 import sys
+from pathlib import Path
 
 from fastmcp.client.transports import StdioTransport
 from fastmcp.server import create_proxy
 
-where, program, *arguments = sys.argv[1:]
+where, target, *arguments = sys.argv[1:]
+if arguments:
+    target = StdioTransport(target, arguments)
+elif target.endswith(".json"):
+    target = json.loads(Path(target).read_bytes())
 options = {} if where == "stdio" else {"transport": "http", "port": int(where)}
 # The banner would ask the network for a newer release.
-create_proxy(StdioTransport(program, arguments)).run(show_banner=False, **options)
+create_proxy(target).run(show_banner=False, **options)

@@ -3,13 +3,11 @@
 import asyncio
 import itertools
 import json
+import time
 from dataclasses import dataclass
 from typing import Any, Self
 
-from benchmarks.stdio_client import HELLO
-
-LEGACY, MODERN = "2025-11-25", "2026-07-28"
-_ENVELOPE = {"io.modelcontextprotocol/protocolVersion": MODERN, "io.modelcontextprotocol/clientCapabilities": {}}
+from benchmarks.caller import ENVELOPE, HELLO, LEGACY, MODERN, Caller
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,8 @@ class HttpClient:
         if self._endpoint.revision == LEGACY:
             headers = await self._post({"id": 0, "method": "initialize", "params": HELLO})
             await self._body(headers)
-            self._headers += f"Mcp-Session-Id: {headers['mcp-session-id']}\r\n"
+            if session := headers.get("mcp-session-id"):
+                self._headers += f"Mcp-Session-Id: {session}\r\n"
             await self._body(await self._post({"method": "notifications/initialized"}))
         return self
 
@@ -51,7 +50,7 @@ class HttpClient:
         headers = await self._post({"id": request_id, "method": method, "params": params})
         body = await self._body(headers)
         if headers["content-type"].startswith("text/event-stream"):
-            body = body.rpartition(b"data:")[2].partition(b"\n")[0]
+            body = (b"\n" + body).rpartition(b"\ndata:")[2].partition(b"\n")[0]
         answer = json.loads(body)
         if answer.get("id") != request_id or "result" not in answer:
             raise RuntimeError(f"{self._endpoint.path} answered {method} with {answer}")
@@ -78,7 +77,7 @@ class HttpClient:
     async def _post(self, message: dict[str, Any]) -> dict[str, str]:
         mirrored = ""
         if self._endpoint.revision == MODERN:
-            message["params"]["_meta"] = _ENVELOPE
+            message["params"]["_meta"] = ENVELOPE
             mirrored = f"Mcp-Method: {message['method']}\r\n"
             if name := message["params"].get("name"):
                 mirrored += f"Mcp-Name: {name}\r\n"
@@ -96,11 +95,37 @@ class HttpClient:
     async def _body(self, headers: dict[str, str]) -> bytes:
         if "content-length" in headers:
             return await self._reader.readexactly(int(headers["content-length"]))
-        body = b""
+        chunks = []
         while chunk := await self._chunk():
-            body += chunk
-        return body
+            chunks.append(chunk)
+        return b"".join(chunks)
 
     async def _chunk(self) -> bytes:
         size = int(await self._reader.readuntil(b"\r\n"), 16)
         return (await self._reader.readexactly(size + 2))[:-2]
+
+
+class BlockingHttpClient(Caller):
+    """One call at a time."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint, self._client, self._loop = endpoint, HttpClient(endpoint), asyncio.new_event_loop()
+        self._loop.run_until_complete(self._client.greet())
+        self._last_used = time.monotonic()
+        self.list_tools()
+
+    def request(self, method: str, params: dict[str, Any]) -> Any:
+        if time.monotonic() - self._last_used > 2:  # servers close connections that idle through the others' turns
+            self._client.disconnect()
+            self._loop.run_until_complete(self._client.connect())
+        result = self._loop.run_until_complete(asyncio.wait_for(self._client.request(method, params), 60))
+        self._last_used = time.monotonic()
+        return result
+
+    def failure(self, what: str) -> RuntimeError:
+        return RuntimeError(f"{self._endpoint.path} {what}")
+
+    def close(self) -> None:
+        self._client.disconnect()
+        self._loop.run_until_complete(asyncio.sleep(0))
+        self._loop.close()

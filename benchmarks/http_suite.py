@@ -1,4 +1,4 @@
-"""The HTTP gateway beside other HTTP proxies, before a stdio upstream: calls a second, memory of idle streams."""
+"""The HTTP gateway beside other HTTP proxies, before a stdio upstream: rate, large calls, many servers, memory."""
 
 import asyncio
 import os
@@ -6,15 +6,19 @@ import shlex
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from operator import methodcaller
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import psutil
 
-from benchmarks.http_client import LEGACY, MODERN, Endpoint, HttpClient
+from benchmarks.caller import LEGACY, MODERN, Caller
+from benchmarks.http_client import BlockingHttpClient, Endpoint, HttpClient
+from benchmarks.large_results import SHAPES
 from benchmarks.subjects import (
     GATEPOST_COMMAND,
     UPSTREAM,
@@ -22,15 +26,18 @@ from benchmarks.subjects import (
     fastmcp_proxy,
     install_gatepost,
     resident_megabytes,
+    write_json,
 )
 from benchmarks.table import GATEPOST, Row, Target
+from benchmarks.timing import beside_peers, medians, samples
 from tests.real.processes import free_port, listening, serving
 from tests.support.network import INSIDE
 from tests.support.third_party import npm_folder, npm_program, pypi_program, recent_node
 
-CLIENTS, ROUNDS, SECONDS_PER_TURN = 8, 5, 1.0
-STREAMS = 1000
+CLIENTS, ROUNDS, SECONDS_PER_TURN = 8, 5, 0.6
+STREAMS, SERVERS = 1000, 20
 STATELESS = "Gatepost, stateless"
+_ONE_SERVER = ("/servers/bench/mcp", "--name", "bench", "--", *UPSTREAM)
 
 PEERS = {
     "mcp-proxy": lambda port: [pypi_program("mcp-proxy", "mcp-proxy"), "--port", port, "--", *UPSTREAM],
@@ -38,7 +45,7 @@ PEERS = {
         *(recent_node(), npm_program("supergateway", "supergateway"), "--port", port, "--stateful"),
         *("--outputTransport", "streamableHttp", "--stdio", shlex.join(UPSTREAM)),
     ],
-    "FastMCP": lambda port: fastmcp_proxy(str(port)),
+    "FastMCP": lambda port: fastmcp_proxy(str(port), *UPSTREAM),
 }
 
 
@@ -57,32 +64,62 @@ def measure() -> Iterator[Row]:
     process.rlimit(psutil.RLIMIT_NOFILE, (process.rlimit(psutil.RLIMIT_NOFILE)[1],) * 2)
 
     with ExitStack() as stack:
-        _, gatepost = _start_gatepost(stack)
+        _, gatepost = _start_gatepost(stack, *_ONE_SERVER)
         endpoints = {GATEPOST: gatepost, STATELESS: replace(gatepost, revision=MODERN)}
-        rates = asyncio.run(_rates(endpoints | {name: _start_peer(stack, name) for name in PEERS}))
+        endpoints |= {name: _start_peer(stack, command) for name, command in PEERS.items()}
+        rates = asyncio.run(_rates(endpoints))
+        yield from _large_calls(_clients(stack, endpoints))
     fastest = max(rates[name] for name in PEERS)
     stateless = {GATEPOST: rates.pop(STATELESS)}
     for revision, figures in {LEGACY: rates, MODERN: stateless}.items():
         target = Target(figures[GATEPOST] / fastest, "× the fastest peer", 2, at_least=True)
         yield Row(f"calls a second, {CLIENTS} clients, {revision}", figures, 0, target)
 
+    yield from _merged()
+
     for revision, kind in {LEGACY: "GET", MODERN: "listen"}.items():
         with ExitStack() as stack:
-            pid, gatepost = _start_gatepost(stack)
+            pid, gatepost = _start_gatepost(stack, *_ONE_SERVER)
             memory = asyncio.run(_memory_with_streams(pid, replace(gatepost, revision=revision)))
         yield Row(f"memory with {STREAMS:,} idle {kind} streams, MB", {GATEPOST: memory}, 1, Target(memory, "MB", 200))
 
 
-def _start_gatepost(stack: ExitStack) -> tuple[int, Endpoint]:
+def _large_calls(clients: dict[str, Caller]) -> Iterator[Row]:
+    jobs = {f"1 MB result, {shape}": methodcaller("time_large_result", shape) for shape in SHAPES}
+    for job, timed in (jobs | {"1 MB of arguments": Caller.time_large_arguments}).items():
+        figures = medians(samples(clients, timed, may_fail=True))
+        stateless = {GATEPOST: figures.pop(STATELESS)}
+        yield Row(f"{job}, {LEGACY}, ms", figures, 1, beside_peers(figures))
+        yield Row(f"{job}, {MODERN}, ms", stateless, 1, beside_peers(figures | stateless))
+
+
+def _merged() -> Iterator[Row]:
+    servers = {f"server{number}": {"command": UPSTREAM[0], "args": UPSTREAM[1:]} for number in range(SERVERS)}
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        config = write_json(folder / "servers.json", {"mcpServers": servers})
+        _, gatepost = _start_gatepost(stack, "/mcp", "--config", config)
+        fastmcp = _start_peer(stack, lambda port: fastmcp_proxy(str(port), config))
+        clients = _clients(stack, {GATEPOST: gatepost, "FastMCP": fastmcp})
+        for job, timed in {"listing": methodcaller("time_listing", SERVERS), "small call": Caller.time_echo}.items():
+            figures = medians(samples(clients, timed))
+            yield Row(f"`/mcp` with {SERVERS} servers, {job}, ms", figures, 2, beside_peers(figures))
+
+
+def _clients(stack: ExitStack, endpoints: dict[str, Endpoint]) -> dict[str, Caller]:
+    return {name: stack.enter_context(closing(BlockingHttpClient(endpoint))) for name, endpoint in endpoints.items()}
+
+
+def _start_gatepost(stack: ExitStack, path: str, *options: str) -> tuple[int, Endpoint]:
     home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-    gateway = serving(home, "--name", "bench", "--", *UPSTREAM, program=GATEPOST_COMMAND, env=environment(home))
+    gateway = serving(home, *options, program=GATEPOST_COMMAND, env=environment(home))
     process, port, token = stack.enter_context(gateway)
-    return process.pid, Endpoint(port, "/servers/bench/mcp", token)
+    return process.pid, Endpoint(port, path, token)
 
 
-def _start_peer(stack: ExitStack, name: str) -> Endpoint:
+def _start_peer(stack: ExitStack, command: Callable[[int], list[Any]]) -> Endpoint:
     home, port = Path(stack.enter_context(tempfile.TemporaryDirectory())), free_port()
-    stack.enter_context(listening(PEERS[name](port), port, home, env=environment(home)))
+    stack.enter_context(listening(command(port), port, home, env=environment(home)))
     return Endpoint(port)
 
 

@@ -18,6 +18,8 @@ from gateway.surface.tokens import estimate_tokens
 Tool = dict[str, Any]
 Servers = dict[tuple[str, str], list[Tool]]
 
+QUERIES = Path(__file__).with_name("search_queries")
+
 
 def real_servers(corpus: Path) -> Servers:
     servers: Servers = {}
@@ -87,7 +89,7 @@ def measure_speed(servers: Servers, queries: list[dict[str, str]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--queries", type=Path, default=Path(__file__).with_name("search_queries") / "tuning.jsonl")
+    parser.add_argument("--queries", type=Path, default=QUERIES / "tuning.jsonl")
     parser.add_argument("--misses", action="store_true", help="print each query that missed")
     options = parser.parse_args()
     servers = real_servers(options.corpus)

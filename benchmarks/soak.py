@@ -16,7 +16,8 @@ from statistics import quantiles
 import psutil
 import psycopg
 
-from benchmarks.http_client import LEGACY, MODERN, Endpoint, HttpClient
+from benchmarks.caller import LEGACY, MODERN
+from benchmarks.http_client import Endpoint, HttpClient
 from benchmarks.subjects import environment
 from gateway.audit import AuditLog, Event
 from gateway.auth.tokens import create_token

@@ -1,5 +1,6 @@
 """What the suites share: the upstream, an installed Gatepost, and a clean environment for each subject."""
 
+import json
 import os
 import sys
 from functools import cache
@@ -7,7 +8,8 @@ from pathlib import Path
 
 import psutil
 
-from tests.support.third_party import CACHE, ROOT, install_python, pypi_program, script_in
+from benchmarks.timing import milliseconds
+from tests.support.third_party import CACHE, ROOT, install_python, pypi_program, run, script_in
 
 UPSTREAM = [sys.executable, "-I", "-S", str(Path(__file__).with_name("upstream.py"))]
 _INSTALLATION = CACHE / "benchmarked-gatepost"
@@ -20,9 +22,18 @@ def install_gatepost() -> None:
     install_python(_INSTALLATION, ["--reinstall-package", "gatepost", ROOT])
 
 
-def fastmcp_proxy(where: str) -> list[str]:
-    """The command for FastMCP's proxy before the upstream, on "stdio" or on a port."""
-    return [pypi_program("fastmcp"), "-I", str(Path(__file__).with_name("fastmcp_proxy.py")), where, *UPSTREAM]
+def fastmcp_proxy(where: str, *target: str) -> list[str]:
+    """The command for FastMCP's proxy, on "stdio" or on a port."""
+    return [pypi_program("fastmcp"), "-I", str(Path(__file__).with_name("fastmcp_proxy.py")), where, *target]
+
+
+def write_json(path: Path, value: object) -> str:
+    path.write_text(json.dumps(value), encoding="utf-8")
+    return str(path)
+
+
+def time_command(home: Path, *arguments: object) -> float:
+    return milliseconds(lambda: run(GATEPOST_COMMAND, *arguments, env=environment(home)))
 
 
 def environment(home: Path) -> dict[str, str]:

@@ -16,7 +16,7 @@ import psycopg
 
 from gateway.audit import AuditLog, Event
 from gateway.audit.query import last_seq
-from gateway.store import Transaction, open_postgres
+from gateway.store import Store, Transaction, open_postgres
 from gateway.store.sqlite import SqliteStore
 from tests.support.postgres import Postgres
 
@@ -43,11 +43,15 @@ def copy(tx: Transaction, url: str) -> None:
         connection.execute("ANALYZE events")
 
 
-async def fill(home: Path, records: int, url: str) -> None:
+async def fill(store: Store, home: Path, records: int) -> None:
+    add = partial(add_calls, audit=AuditLog(store, home))
+    while await store.write(add) < records:
+        pass
+
+
+async def fill_both(home: Path, records: int, url: str) -> None:
     with closing(SqliteStore(home / "gatepost.db")) as store:
-        add = partial(add_calls, audit=AuditLog(store, home))
-        while await store.write(add) < records:
-            pass
+        await fill(store, home, records)
         await store.browse(partial(copy, url=url))
 
 
@@ -71,7 +75,7 @@ def measure(name: str, home: str, url: str) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as home, closing(Postgres("fsync=off")) as postgres:
         url = postgres.new_store()
-        asyncio.run(fill(Path(home), int(sys.argv[1]) if sys.argv[1:] else 1_000_000, url))
+        asyncio.run(fill_both(Path(home), int(sys.argv[1]) if sys.argv[1:] else 1_000_000, url))
         measure("SQLite", home, "")
         measure("PostgreSQL", home, url)
 
