@@ -60,7 +60,7 @@ def find_values(text: str, *, paths: bool = True) -> list[Value]:
     if len(text) < _SHORTEST or _SIGNS.isdisjoint(text):
         return []
     data = encode(text)
-    found = destinations([data])
+    found = destinations([data]) if _DESTINATION.compiled.search(data) else []
     return found + find_paths(data) if paths else found
 
 

@@ -58,7 +58,7 @@ class Inspection:
     @cached_property
     def values(self) -> set[Value]:
         """Destinations, and paths if there are findings. Found on first use."""
-        if not self.overflowed:
+        if len(self._found) <= MOST_VALUES:
             return set(self._found)
         by_host = {values.host_of(each): each for each in reversed(self._found) if each.kind == "url"}
         others = [each for each in self._found if each.kind != "url"]

@@ -6,6 +6,7 @@ from itertools import chain
 from typing import Any
 
 from gateway.protocol.codec import Object
+from gateway.protocol.revisions import SERVER_INFO
 
 Change = Callable[[Any], Any]
 
@@ -17,10 +18,10 @@ _LONGEST_KEYWORD = 30
 _BINARY = ("image/", "audio/", "video/", "font/", "application/pdf")
 
 
-def change_payloads(node: Any, change: Change) -> Any:
+def change_payloads(node: Any, change: Change, *, is_top: bool = True) -> Any:
     """Apply `change` to objects that together hold all of the server's text. What stays the same isn't copied."""
     if type(node) is list:
-        items = [change_payloads(item, change) for item in node]
+        items = [change_payloads(item, change, is_top=False) for item in node]
         return items if any(new is not old for new, old in zip(items, node, strict=True)) else node
     if type(node) is not dict:
         return change(node)
@@ -29,11 +30,14 @@ def change_payloads(node: Any, change: Change) -> Any:
     for key, item in node.items():
         if type(item) is str and _is_protocol(key, item, node):
             continue
+        if key == "_meta" and is_top and type(item) is dict and item.keys() == {SERVER_INFO}:
+            # It is in every stateless result, and has been scanned as a definition.
+            continue
         if key not in _KNOWN:
             others[key] = item
             continue
         if key in _ENVELOPES:
-            new = change_payloads(item, change)
+            new = change_payloads(item, change, is_top=False)
         elif key == "blob" and type(item) is str:
             new = _change_blob(item, str(node.get("mimeType")), change)
         else:
