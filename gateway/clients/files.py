@@ -13,6 +13,7 @@ from gateway.clients.jsonc import Keys, Positions, as_json
 from gateway.errors import GatepostError
 from gateway.policy import Limits
 from gateway.protocol.codec import loads
+from gateway.protocol.messages import deeper_than
 from gateway.relay.servers import ServerEntry
 from gateway.settings import Document, quoted
 
@@ -29,7 +30,7 @@ class SavedFile:
         self.raw = self._data = b""
         self._servers_line = 1
         self.value: Any = self._serve_config() if self.syntax == "YAML" else self._parse(limits.message_bytes)
-        if _deeper_than(self.value, limits.nesting):
+        if deeper_than(self.value, limits.nesting):
             raise GatepostError(f"{path} is nested more than {limits.nesting} deep (limits.nesting). Flatten it.")
 
     def read(self, data: bytes) -> Any:
@@ -96,12 +97,3 @@ def _refuse_duplicates(pairs: list[tuple[str, Any]]) -> None:
     """Readers differ on which copy counts, so the one that was checked might not be the one that is used."""
     if len(dict(pairs)) < len(pairs):
         raise ValueError(f"the key {quoted(Counter(key for key, _ in pairs).most_common(1)[0][0])} is given twice")
-
-
-def _deeper_than(value: Any, limit: int) -> bool:
-    level = [value] if isinstance(value, dict | list) else []
-    for _ in range(limit):
-        members = (item for outer in level for item in (outer.values() if isinstance(outer, dict) else outer))
-        if not (level := [item for item in members if isinstance(item, dict | list)]):
-            return False
-    return True

@@ -96,13 +96,13 @@ def parse(data: bytes, nesting: int) -> Any:
         value = loads(data)
     except ValueError as error:
         raise unreadable(PARSE_ERROR, f"the message is not valid JSON: {error}", data, data) from None
-    if len(data) > 2 * nesting and _deeper_than(value, nesting):
+    if len(data) > 2 * nesting and deeper_than(value, nesting):
         problem = f"the message is nested deeper than {nesting} levels (limits.nesting)"
         raise unreadable(INVALID_REQUEST, problem, data, data)
     return value
 
 
-def _deeper_than(value: Any, limit: int) -> bool:
+def deeper_than(value: Any, limit: int) -> bool:
     level: list[Any] = [[value]]
     for _ in range(limit + 1):
         members: Iterable[Any] = (item.values() if type(item) is dict else item for item in level)
