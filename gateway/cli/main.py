@@ -1,5 +1,6 @@
 """The `gatepost` command. A subcommand's module is imported only when it runs, to keep the wrapper's start short."""
 
+import gc
 import importlib
 import io
 import sys
@@ -45,7 +46,13 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = getattr(importlib.import_module(f"gateway.cli.{COMMANDS[cmd_name][0]}"), cmd_name)
+        gc.disable()  # importing makes many objects and no garbage
+        try:
+            module = importlib.import_module(f"gateway.cli.{COMMANDS[cmd_name][0]}")
+        finally:
+            gc.freeze()
+            gc.enable()
+        command: click.Command = getattr(module, cmd_name)
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
