@@ -26,7 +26,18 @@ def test_finds_by_synonym_language_and_name(query, position):
 
 @pytest.mark.parametrize("noise", ['"', "NOT", "NEAR(", "name:", "*", "\0", "\ud800"])
 def test_a_query_is_never_syntax(noise):
-    assert ToolIndex(TOOLS).find(f"{noise} weather {noise}") == [TOOLS[1]]
+    assert ToolIndex(TOOLS[:2]).find(f"{noise} weather {noise}") == [TOOLS[1]]
+
+
+@pytest.mark.parametrize(("query", "position"), [("hurricane", 1), ("songs by a guitarist", 4), ("surgeon", 5)])
+def test_finds_by_meaning_without_a_shared_word(query, position):
+    tools = [*TOOLS, {"name": "list_albums"}, {"name": "find_clinic"}]
+    assert ToolIndex(tools).find(query)[0] is tools[position]
+
+
+@pytest.mark.parametrize("query", ["qzxv", "senator"])
+def test_an_unrelated_query_finds_nothing(query):
+    assert ToolIndex(TOOLS).find(query) == []
 
 
 def test_a_whole_name_ranks_before_a_prefixed_one():

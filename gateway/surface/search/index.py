@@ -15,7 +15,7 @@ _CANDIDATES = 50
 _SEARCH = "SELECT rowid FROM tools WHERE tools MATCH ? ORDER BY bm25(tools, 5, 2, 0.5), rowid LIMIT ?"
 
 
-def _fields(definition: Definition) -> tuple[str, str, str]:
+def searched_fields(definition: Definition) -> tuple[str, str, str]:
     """The name, the opening of the description, and the details."""
     description = text_of(definition, "description").strip()[:_TEXT_LENGTH]
     title = text_of(definition, "title") or text_of(definition.get("annotations"), "title")
@@ -44,7 +44,7 @@ class ToolIndex:
         self._database = sqlite3.connect(":memory:", check_same_thread=False)
         weakref.finalize(self, self._database.close)
         terms = Terms()
-        indexed = [list(map(terms.of, _fields(tool))) for tool in definitions]
+        indexed = [list(map(terms.of, searched_fields(tool))) for tool in definitions]
         self._ranking = Ranking(indexed)
         with self._database:
             self._database.execute(
