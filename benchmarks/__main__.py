@@ -1,5 +1,6 @@
 """Runs the suites and prints one table."""
 
+import gc
 import subprocess
 import sys
 
@@ -20,6 +21,7 @@ def main(names: tuple[str, ...], installed: bool) -> None:
     """Time Gatepost beside its peers, in the named suites or in all."""
     suites = {name: SUITES[name] for name in names or SUITES}
     if installed:
+        gc.disable()  # its pauses in the client would count against the subjects
         print_table({name: list(suite.measure()) for name, suite in suites.items()})
         return
     for suite in suites.values():

@@ -4,7 +4,6 @@ import asyncio
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from functools import partial
 from pathlib import Path
 
 from benchmarks import console, verify
@@ -51,6 +50,7 @@ def _command(home: Path, command: str, note: str = "") -> Row:
 
 async def _pages(store: Store, audit: AuditLog, state: Path) -> list[Row]:
     async with console.browser(store, audit, state) as http:
-        visit = partial(console.time_page, http)
-        await visit("log")
-        return [Row(f"first visit to `/console/{path}`, ms", {GATEPOST: await visit(path)}, 0) for path in PAGES]
+        return [
+            Row(f"first visit to `/console/{path}`, ms", {GATEPOST: await console.time_page(http, path)}, 0)
+            for path in PAGES
+        ]

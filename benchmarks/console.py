@@ -46,8 +46,10 @@ async def fill(store, audit, records):
 
 def browser(store, audit, home):
     router = Router(console_routes(store, audit, Queue(store, audit), home, dict))
-    auditor = Principal("auditor", frozenset(["auditor"]), frozenset(), "auditor", {})
-    transport = httpx2.ASGITransport(lambda scope, *streams: router({**scope, "principal": auditor}, *streams))
+    admin = Principal("admin", frozenset(["admin"]), frozenset(), "admin", {})
+    transport = httpx2.ASGITransport(
+        lambda scope, *streams: router({**scope, "principal": admin, "local": False}, *streams)
+    )
     return httpx2.AsyncClient(transport=transport, base_url="http://localhost/console")
 
 
