@@ -43,6 +43,8 @@ async def open_state(*, strict: bool = True) -> AsyncIterator[State]:
 
 
 def run_async(job: Coroutine[Any, Any, T]) -> T:
+    # One large message is a great many objects and no cycles; collecting after every 700 makes parsing quadratic.
+    gc.set_threshold(50_000)
     if sys.platform == "win32":
         return asyncio.run(job)
     import uvloop

@@ -58,7 +58,7 @@ class Sightings:
 
 def save(tx: Transaction, rows: dict[str, tuple[str | None, int]], origin: Origin, source: str) -> None:
     """The first sighting stands, except that a flagged result outranks any other result."""
-    now, items = time.time(), list(rows.items())
+    now, items = time.time(), sorted(rows.items())
     tx.execute("DELETE FROM sightings WHERE seen <= ?", (now - KEPT_FOR,))
     outranks = "excluded.origin = 'flagged' AND sightings.origin <> 'own'"
     for start in range(0, len(items), _ROWS_A_STATEMENT):

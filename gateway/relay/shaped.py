@@ -1,5 +1,6 @@
 """The outermost layer of an endpoint: search mode and the result budget. Real calls pass through to every check."""
 
+import asyncio
 import time
 from collections.abc import Hashable
 from typing import TYPE_CHECKING
@@ -102,7 +103,8 @@ class Shaped:
             if len(self._indexes) >= _MOST_INDEXES or len(self._recent) >= 100 * _MOST_INDEXES:
                 self._indexes, self._recent = {}, {}
             fingerprint = hash(dumps(tools))
-            index = self._indexes[fingerprint] = self._indexes.get(fingerprint) or ToolIndex(tools)
+            index = self._indexes.get(fingerprint) or await asyncio.to_thread(ToolIndex, tools)
+            self._indexes[fingerprint] = index
             self._recent[view] = (time.monotonic() + _INDEX_LIFETIME, fingerprint)
         return results.text(exchange, render(index.find(query), query))
 
