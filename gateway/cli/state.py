@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import gc
 import os
 import sys
 from collections.abc import AsyncIterator, Callable, Coroutine
