@@ -26,6 +26,8 @@ class Filter:
     server: str | None = None
     tool: str | None = None
     caller: str | None = None
+    # Who answered or decided.
+    by: str | None = None
     decision: str | None = None
     kind: str | None = None
     call_id: str | None = None
@@ -148,6 +150,10 @@ def _conditions(wanted: Filter) -> tuple[dict[str, Any], list[tuple[str, Any]]]:
         prefix = label(wanted.call_prefix)
         matches[f"SUBSTR(call_id, 1, {len(prefix)}) = ?"] = prefix
         require_term(term_start("call_id", prefix))
+    if wanted.by is not None:
+        # A call's arguments may have a `by` of their own. REPLACE, because LIKE ignores case only in SQLite.
+        member = dumps({"by": wanted.by}).decode()[1:-1]
+        matches["kind NOT IN ('call', 'result') AND REPLACE(details, ?, '') <> details"] = member
     if wanted.text:
         searched = " || ' ' || ".join((*SEARCHED, "details"))
         # The details are JSON, in which a quote or a backslash is escaped.

@@ -59,7 +59,10 @@ async def approvals(state: State, watch: bool, as_json: bool) -> None:
     ]
     print_table(("ID", "Since", "Server", "Tool", "Effect", "Arguments"), rows, empty="No call is waiting.")
     if waiting:
-        click.echo("\nAnswer with `gatepost approve ID` or `gatepost deny ID`.")
+        click.echo(
+            "\nAnswer with `gatepost approve ID` or `gatepost deny ID`,"
+            " or as they come with `gatepost approvals --watch`."
+        )
 
 
 async def _watch(queue: Queue, as_json: bool) -> None:

@@ -60,7 +60,7 @@ class _Demo:
         _heading("4. The verified log")
         _show("$ gatepost log --tool delete_note", self._gatepost("log", "--tool", "delete_note"))
         _show("$ gatepost log verify", self._gatepost("log", "verify"))
-        click.echo("\nTo protect a real server, put `gatepost run --` before its command in your client's config.")
+        click.echo("\nTo protect your own servers, run `uv tool install .` in the clone, then `gatepost protect`.")
 
     def _gatepost(self, *arguments: str) -> str:
         environment = {**self._environment, "PYTHONUTF8": "1"}

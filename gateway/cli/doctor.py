@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -65,8 +66,10 @@ async def _look_in_store() -> tuple[PartState, Counter[str]]:
         return PartState(False, str(error)), Counter()
 
 
-def _line(indent: int, mark: str, colour: str, text: str, fix: str = "") -> None:
+def _line(indent: int, mark: str, colour: str, text: str, fix: str = "", details: Sequence[str] = ()) -> None:
     click.echo(" " * indent + click.style(f"{mark:<5}", fg=colour, bold=True) + visible(text))
+    for detail in details:
+        click.echo(" " * (indent + 5) + visible(detail))
     if fix:
         click.echo(" " * (indent + 5) + click.style(f"Fix: {visible(fix)}", fg="cyan"))
 
@@ -79,9 +82,10 @@ def _print(servers: list[ServerState], parts: dict[str, PartState], *, untried: 
         facts += {True: [f"reachable, {server.tools} tools"], False: ["unreachable"], None: []}[server.reachable]
         _line(2, *(("fix", "red") if server.problems else ("ok", "green")), f"{server.name}: {', '.join(facts)}")
         for problem in server.problems:
-            _line(4, "  -", "red", problem.message, problem.fix)
+            _line(4, "  -", "red", problem.message, problem.fix, problem.details)
     if not servers:
         click.echo("No MCP server was found in any client's config. Give a config file: `gatepost doctor FILE`.")
+        click.echo("This command checks clients' configs, not a running `gatepost serve`.")
     if untried:
         click.echo("No server was started. `gatepost doctor --yes` also checks that each one answers.")
     click.echo()

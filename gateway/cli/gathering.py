@@ -1,7 +1,7 @@
 """Reading and visiting the targets of `scan`, `lint` and `doctor`."""
 
 import asyncio
-import logging
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -16,9 +16,11 @@ from rich.progress import Progress
 from gateway.cli.output import ask, say
 from gateway.cli.state import run_async
 from gateway.cli.targets import entry_from_flags
-from gateway.diagnostics import log, to_stderr
+from gateway.diagnostics import to_stderr
 from gateway.errors import GatepostError
 from gateway.policy import Limits
+from gateway.relay.servers import ServerEntry
+from gateway.serve.redaction import Redactor
 from gateway.survey.targets import Target, from_entry, from_file
 from gateway.survey.visits import visit_all
 from gateway.waiting import on_stop_signal
@@ -66,8 +68,14 @@ def visit(targets: Sequence[Target], limits: Limits, timeout: float) -> None:
     """Give each live target its listing or its error."""
     if live := [target for target in targets if target.entry and not target.error]:
         with to_stderr(), progress("Asking servers", len(live), shown=True) as done:
-            log.setLevel(logging.WARNING)  # leaves out what servers print
             run_async(_visit_until_stopped(live, limits, timeout, done))
+
+
+def _redactor(entry: ServerEntry) -> Redactor:
+    redactor = Redactor()
+    redactor.learn([entry])
+    redactor.learn_inherited(os.environ)
+    return redactor
 
 
 def _has_terminal() -> bool:
@@ -91,7 +99,7 @@ async def _visit_until_stopped(
 ) -> None:
     """A signal ends the servers before it ends this process."""
     with _signals_restored():
-        visits = asyncio.create_task(visit_all(live, limits, seconds, done))
+        visits = asyncio.create_task(visit_all(live, limits, seconds, done, _redactor))
 
         def stop() -> None:
             if not visits.cancelling():

@@ -1,6 +1,8 @@
 """`gatepost log`: read, export and verify the audit log."""
 
 import asyncio
+from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 import click
@@ -58,7 +60,10 @@ async def _list(state: State, /, limit: int, follow: bool, as_json: bool, **filt
     elif as_json:
         print_json([record.to_object() for record in records])
     else:
-        print_table(HEADINGS, map(_row, records), empty="No records match." if seen else "The log is empty.")
+        print_table(HEADINGS, _table_rows(records), empty="No records match." if seen else "The log is empty.")
+        if records:
+            gaps = "checkpoints" if wanted == query.Filter() else "checkpoints or filtered out"
+            click.echo(f"\nGaps in Seq are {gaps}. `gatepost log show ID` tells a call's story.")
     if records and len(records) == limit:
         click.echo(f"These are the latest {limit}. For more, raise --limit or use `gatepost log export`.", err=True)
 
@@ -80,9 +85,23 @@ def _print_lines(records: list[Record], as_json: bool) -> None:
             click.echo("  ".join(visible(str(cell)) or "-" for cell in _row(record)))
 
 
+def _table_rows(records: list[Record]) -> Iterator[tuple[object, ...]]:
+    """A server's first listing pins all that it offers, which takes one row."""
+    for _, group in groupby(
+        records, lambda one: one.server if (one.kind, one.decision) == ("pin", "pinned") else one.seq
+    ):
+        first, *rest = group
+        if rest:
+            _, *shared, _, caller, _ = _row(first)
+            yield (f"{first.seq}-{rest[-1].seq}", *shared, "", caller, f"{len(rest) + 1} definitions, first seen")
+        else:
+            yield _row(first)
+
+
 def _row(record: Record) -> tuple[object, ...]:
     details = record.parsed_details()
-    note = ", ".join(f"{name}: {details[name]}" for name in _NOTED if details.get(name) not in (None, ""))
+    noted = ("name", "role", *_NOTED) if record.kind == "token" else _NOTED
+    note = ", ".join(f"{name}: {details[name]}" for name in noted if details.get(name) not in (None, ""))
     names = (shorten(name, 40) for name in (record.server, record.tool, record.caller))
     return (
         record.seq,

@@ -19,6 +19,7 @@ def filter_options(command: F) -> F:
         click.option("--server", help="Only this server."),
         click.option("--tool", help="Only this tool."),
         click.option("--caller", help="Only this caller."),
+        click.option("--by", metavar="NAME", help="Only what this person answered or decided."),
         click.option("--decision", type=str.lower, metavar="TEXT", help="Such as allow, deny, confirm or approved."),
         click.option(
             "--kind", type=str.lower, metavar="TEXT", help="Such as call, answer, outcome, pin or checkpoint."

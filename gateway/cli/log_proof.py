@@ -59,7 +59,10 @@ def verify_log(file: Path | None, export: Path | None, keys: tuple[Path, ...], a
         if verdict.ok and outside:
             click.echo(f"It matches the given checkpoint, made at record {outside.seq} on {outside.time}.")
         elif verdict.ok:
-            click.echo("To rule out a cut-off end as well, pass --checkpoint with one that you kept elsewhere.")
+            click.echo(
+                "To rule out a cut-off end as well, keep `gatepost log checkpoint > FILE` elsewhere,"
+                " and later pass --checkpoint FILE."
+            )
     if not verdict.ok:
         sys.exit(1)
 

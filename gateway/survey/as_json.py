@@ -23,6 +23,7 @@ def _server(report: ServerReport) -> Object:
         "name": target.name,
         **({"file": str(target.path)} if target.path else {}),
         **({"error": target.error} if target.error else {}),
+        **({"folder": target.folder, "stderr": target.stderr} if target.error and target.folder else {}),
         "tokens": report.tokens,
         "findings": [
             {**_finding(finding), "pointer": item.pointer_in_listing(finding)}

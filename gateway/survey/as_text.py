@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
+from gateway.survey.failures import explanation
 from gateway.survey.report import ServerReport
 from gateway.text import shorten, visible
 
@@ -54,6 +55,7 @@ def _server(report: ServerReport, *, by_cost: bool = False) -> Iterator[str]:
     yield heading + ("" if flagged or target.error else ", nothing found")
     if target.error:
         yield f"  {_tag('error')} {visible(target.error)}"
+        yield from (f"        {visible(line)}" for line in explanation(target.folder, target.stderr))
     for item in sorted(report.items, key=lambda item: (item.is_tool, -item.tokens)) if by_cost else flagged:
         yield f"  {_plain(item.label)}" + (f": {_count(item.tokens, 'token')}" if by_cost and item.is_tool else "")
         for finding in item.findings:

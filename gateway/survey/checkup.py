@@ -4,7 +4,7 @@ import os
 import shlex
 import shutil
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from gateway.pins import identify, review
 from gateway.protocol.codec import dumps
 from gateway.scan.secrets import mask
 from gateway.store import Store
+from gateway.survey.failures import explanation
 from gateway.survey.targets import Target
 
 _FREE_BYTES_WANTED = 200 << 20
@@ -28,6 +29,7 @@ class Problem:
     check: str
     message: str
     fix: str
+    details: Sequence[str] = ()
 
 
 @dataclass
@@ -66,7 +68,8 @@ def examine_server(target: Target, client: str, tried: bool, waiting: Counter[st
     elif tried:
         state.reachable, state.tools = not target.error, None if target.error else len(target.listing.get("tools", ()))
         if target.error:
-            state.problems.append(Problem("reachable", target.error, f"Correct its entry in {target.path}."))
+            details = explanation(target.folder, target.stderr)
+            state.problems.append(Problem("reachable", target.error, f"Correct its entry in {target.path}.", details))
     if launch.protected and (name := _gateway_name(launch)) and waiting[name]:
         state.withheld = waiting[name]
         message = f"{state.withheld} of its definitions are withheld."

@@ -25,6 +25,10 @@ class Target:
     listing: Object = field(default_factory=dict)
     """Any of LISTS, `instructions` and `serverInfo`."""
     error: str | None = None
+    folder: str | None = None
+    """Where a local server was started."""
+    stderr: list[str] = field(default_factory=list)
+    """The last lines of one that failed, masked."""
     path: Path | None = None
     line: Callable[[Keys], int] = lambda _: 1
     """The line in `path` for a place in `listing`."""

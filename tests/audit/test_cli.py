@@ -122,3 +122,15 @@ def test_a_corrupt_store_is_not_an_empty_log(home, content):
     (home / "gatepost.db").write_bytes(content)
     assert "is corrupt" in gatepost("log", "verify", status=2).stderr
     assert (home / "gatepost.db").read_bytes() == content
+
+
+async def test_by_token_rows_and_first_pins(deletion, audit):
+    await audit.record(Event("call", "allow", details={"arguments": {"by": "bea"}}))
+    await audit.record(Event("token", "created", details={"name": "ci", "role": "approver", "by": "beatrix"}))
+    for server in ("one", "one", "one", "two"):
+        await audit.record(Event("pin", "pinned", server, "read"))
+    assert [record["kind"] for record in gatepost_json("log", "--by", "bea")] == ["answer"]
+    table = gatepost("log").stdout
+    assert "name: ci, role: approver" in table and "Gaps in Seq" in table
+    assert table.count("pinned") == 2 and "3 definitions" in table
+    assert len(gatepost_json("log", "--kind", "pin")) == 4

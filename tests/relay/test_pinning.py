@@ -106,6 +106,7 @@ def test_locked_run_accepts_only_the_lock_file(server, wrap, tmp_path, monkeypat
     lock = tmp_path / "gatepost.lock"
     lock.write_text(gatepost("pins", "export").stdout)
     monkeypatch.setenv("GATEPOST_HOME", str(tmp_path / "fresh"))
+    monkeypatch.delenv("GATEPOST_STORE", raising=False)
     server.change(tools=[CHANGED, WRITE])
     assert wrap(server, "--locked", lock).tool_names() == ["write_file", "gatepost_status"]
 

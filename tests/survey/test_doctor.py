@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -51,3 +52,15 @@ def test_damaged_store_is_reported_with_the_rest(configure, server, home):
     report = gatepost_json("doctor", status=1)
     assert "corrupt" in report["store"]["state"]
     assert report["servers"][0]["protected"]
+
+
+@pytest.mark.parametrize(("command", "status"), [("doctor", 1), ("scan", 2)])
+def test_a_failed_server_shows_its_folder_and_masked_stderr(configure, tmp_path, command, status):
+    script = "import os, sys; sys.exit(f'no {sys.argv[1]}: {os.environ[\"DB\"]}' + chr(27))"
+    entry = {"command": sys.executable, "cwd": str(tmp_path), "env": {"DB": "plain-words"}}
+    configure(**{name: {**entry, "args": ["-c", script, name]} for name in ("left", "right")})
+    result = gatepost(command, "--yes", tmp_path / ".cursor/mcp.json", status=status)
+    assert result.stdout.count(f"Working folder: {tmp_path}") == 2
+    assert result.stdout.index("| no left: ") < result.stdout.index("| no right: ")
+    assert "<U+001B>" in result.stdout and "not sent again" not in result.stdout
+    assert "plain-words" not in result.stdout + result.stderr
