@@ -88,6 +88,7 @@ class Policy:
             )
             for rate in settings.rates
         ]
+        self.has_rates = bool(self._rates)
         self.rules = [CompiledRule(rule, labels[rule.at.path]) for rule in settings.rules]
         self._preset = {
             key: Decision(
@@ -120,7 +121,7 @@ class Policy:
         return _outcome(((rule.apply(inputs), exact) for rule, exact in plan.candidates), plan.preset)
 
     def rates_for(self, facts: CallFacts) -> tuple[Rate, ...]:
-        return self.plan(facts).rates if self._rates else ()
+        return self.plan(facts).rates
 
     def refused_requests(self, server: str) -> frozenset[str]:
         return frozenset(kind for entry in self._servers if entry.covers(server) for kind in entry.refuse)

@@ -1,7 +1,6 @@
 """What the MCP revisions define. "Legacy" ones shake hands; the "modern" one is stateless."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 from gateway.protocol.codec import Object
@@ -43,13 +42,16 @@ LIST_FILTERS = {
 }
 
 
+_FEATURES = {"roots": "", "tasks": "", "sampling": "tools", "elicitation": "url"}
+
+
 def member(value: Any, key: str) -> Object:
     """The object at `key`, or an empty one where a peer sent something else."""
     found = value.get(key) if isinstance(value, dict) else None
     return found if isinstance(found, dict) else {}
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Client:
     """What a client said of itself, in its handshake or in one stateless request."""
 
@@ -57,6 +59,15 @@ class Client:
     capabilities: Object = field(default_factory=dict)
     info: Object = field(default_factory=dict)
     modern: bool = False
+    # The declared capabilities that servers vary their listings by, flattened: "elicitation.url".
+    features: frozenset[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        found = [name for name in self.capabilities if name in _FEATURES]
+        found += [
+            f"{name}.{part}" for name in found if (part := _FEATURES[name]) and part in member(self.capabilities, name)
+        ]
+        self.features = frozenset(found)
 
     @classmethod
     def from_handshake(cls, params: Object) -> "Client":
@@ -69,17 +80,6 @@ class Client:
     @property
     def name(self) -> str:
         return str(self.info.get("name", "unknown"))[:100]
-
-    @cached_property
-    def features(self) -> frozenset[str]:
-        """The declared capabilities that servers vary their listings by, flattened: "elicitation.url"."""
-        names = [name for name in ("roots", "sampling", "elicitation", "tasks") if name in self.capabilities]
-        parts = [
-            f"{name}.{part}"
-            for name, part in (("elicitation", "url"), ("sampling", "tools"))
-            if part in member(self.capabilities, name)
-        ]
-        return frozenset(names + parts)
 
     @property
     def shows_forms(self) -> bool:

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from gateway.scan.pattern import encode
+from gateway.scan.results import destinations_in
 from gateway.scan.values import Value, find_values
 
 # Text that is stored or shown. A link in it is data, and the call sends nothing there.
@@ -45,10 +47,12 @@ class Mention(NamedTuple):
 def mentions(texts: Sequence[tuple[str, str]]) -> list[Mention]:
     found: dict[Value, bool] = {}
     for key, text in texts:
+        if text.isalpha():  # as most keys are
+            continue
         name = key.casefold()
         is_named = name in _DESTINATION_KEYS or any(word in name for word in _DESTINATION_WORDS)
         is_prose = name.endswith(_PROSE_ENDINGS) and not is_named
-        values = find_values(text, paths=False) if is_prose else _values_in_address(name, text)
+        values = destinations_in(encode(text)) if is_prose else _values_in_address(name, text)
         is_addressed = is_named or (not is_prose and text.count(" ") < _WORDS_PER_ADDRESS * len(values))
         for value in map(comparable, values):
             if value.kind == "url" and is_addressed and _carries_more(text, texts):

@@ -78,15 +78,10 @@ class Calls:
             call.exchange.outlet.check_mirrored(call.entry.admission.definition, call.arguments)
         decision = judge(call)
         # A return with the gateway's own state was counted when it first came.
-        if (
-            decision.action != "deny"
-            and (limits := call.policy.rates_for(call.facts()))
-            and not _returns_our_state(call.exchange)
-        ):
-            return (
-                await rates.take(self._services.store, limits, call.facts(), call.exchange.session.caller.key)
-                or decision
-            )
+        if call.policy.has_rates and decision.action != "deny" and not _returns_our_state(call.exchange):
+            facts, caller = call.facts(), call.exchange.session.caller.key
+            if limits := call.policy.rates_for(facts):
+                return await rates.take(self._services.store, limits, facts, caller) or decision
         return decision
 
     async def _describe(self, call: Call, *, fresh: bool = False) -> None:

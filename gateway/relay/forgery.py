@@ -46,6 +46,8 @@ class Forgery:
                 del meta[key]
             if SERVER_INFO in meta:
                 meta[SERVER_INFO] = self._server_info(meta[SERVER_INFO])
+        if "inputRequests" not in body and "requestState" not in body:
+            return
         questions = member(body, "inputRequests")
         if _is_reserved(body.get("requestState")) or any(map(_is_reserved, questions)):
             raise ProtocolError(

@@ -17,6 +17,8 @@ from gateway.protocol.revisions import VERSION, WITH_BATCHES, Client, member
 from gateway.transport.channel import Outlet
 from gateway.waiting import Tasks
 
+_UNKNOWN_CLIENT = Client()
+
 
 @dataclass(frozen=True)
 class Caller:
@@ -91,7 +93,7 @@ class Session:
         self.profile = profile
         self.caller = caller
         self.outlet = outlet
-        self.client = Client()
+        self.client = _UNKNOWN_CLIENT
         self.roots: Any = None
         self.root_folders: list[str] = []
         # Whether the client holds a standing stream, and so is known to be there.

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 if sys.platform == "win32":
@@ -72,10 +73,19 @@ else:
 
         async def note_descendants(self) -> None:
             """Call while the leader lives; once it is gone they cannot be traced."""
+            if not self._descendants and self._is_childless():
+                return
             self._descendants, groups = await asyncio.to_thread(self._trace)
             if self._pid in _groups and groups != _groups[self._pid]:
                 _groups[self._pid] = groups
                 _tell_watchdog()
+
+        def _is_childless(self) -> bool:
+            """Linux can say so at once; psutil would read every process's status."""
+            with suppress(OSError):
+                threads = list(Path(f"/proc/{self._pid}/task").iterdir())
+                return not any((thread / "children").read_bytes() for thread in threads)
+            return False
 
         def _trace(self) -> tuple[set[Any], set[int]]:
             import psutil
@@ -97,10 +107,10 @@ else:
             _tell_watchdog()
 
         def _signal(self, number: int) -> None:
-            import psutil
-
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._pid, number)
             for process in self._descendants:
+                import psutil
+
                 with suppress(psutil.Error):
                     process.send_signal(number)

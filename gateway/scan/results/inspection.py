@@ -13,7 +13,7 @@ from gateway.scan import values
 from gateway.scan.finding import Finding
 from gateway.scan.results import credentials, hidden, injection
 from gateway.scan.results.marks import Edit
-from gateway.scan.results.payloads import change_payloads, flatten, substitute
+from gateway.scan.results.payloads import change_payloads, flatten, lone_text, substitute
 from gateway.scan.results.sieve import LARGE, Sieve, passages
 from gateway.scan.secrets import LONGEST_NAME, MASK_PREFIX, kind_named, label
 from gateway.scan.values import Value
@@ -44,16 +44,8 @@ class Inspection:
 
     @cached_property
     def _found(self) -> list[Value]:
-        text = self.text
-        if len(text) < LARGE:
-            found = values.find_values(text.decode(errors="replace"), paths=False)
-        else:
-            text = b"\n%b\n" % text
-            hits = _DESTINATIONS.hits(text)
-            bare = [end for end in hits.get(2, []) if not values.follows_scheme(text, end)]
-            others = values.destinations(part for _, part in passages(text, sorted(hits.get(1, []) + bare), b" "))
-            found = list(dict.fromkeys(values.plain_links(text, hits.get(0, [])) + others))
-        return found + values.find_paths(text) if self.findings else found
+        found = destinations_in(self.text)
+        return found + values.find_paths(self.text) if self.findings else found
 
     @cached_property
     def values(self) -> set[Value]:
@@ -67,6 +59,16 @@ class Inspection:
     @property
     def overflowed(self) -> bool:
         return len(self._found) > MOST_VALUES
+
+
+def destinations_in(text: bytes) -> list[Value]:
+    if len(text) < LARGE:
+        return values.find_values(text.decode(errors="replace"), paths=False)
+    text = b"\n%b\n" % text
+    hits = _DESTINATIONS.hits(text)
+    bare = [end for end in hits.get(2, []) if not values.follows_scheme(text, end)]
+    others = values.destinations(part for _, part in passages(text, sorted(hits.get(1, []) + bare), b" "))
+    return list(dict.fromkeys(values.plain_links(text, hits.get(0, [])) + others))
 
 
 def inspect(value: Any) -> Inspection:
@@ -116,6 +118,8 @@ def inspect(value: Any) -> Inspection:
 
 def _texts(value: Any) -> tuple[list[str], list[Object], set[str]]:
     """Each distinct string once, keys last; and the objects and keys among them."""
+    if (text := lone_text(value)) is not None:
+        return [text], [], set()
     payloads: list[Any] = []
 
     def collect(payload: Any) -> Any:

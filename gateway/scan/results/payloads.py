@@ -30,8 +30,7 @@ def change_payloads(node: Any, change: Change, *, is_top: bool = True) -> Any:
     for key, item in node.items():
         if type(item) is str and _is_protocol(key, item, node):
             continue
-        if key == "_meta" and is_top and type(item) is dict and item.keys() == {SERVER_INFO}:
-            # It is in every stateless result, and has been scanned as a definition.
+        if is_top and _is_server_info(key, item):
             continue
         if key not in _KNOWN:
             others[key] = item
@@ -53,6 +52,23 @@ def change_payloads(node: Any, change: Change, *, is_top: bool = True) -> Any:
             merged[name] = item
         return merged
     return node | changed if changed else node
+
+
+def lone_text(result: Any) -> str | None:
+    """The text of a result that is one block of text and nothing else, as most are."""
+    match result:
+        case {"content": [{"type": "text", "text": str(text)} as block], **rest} if len(block) == 2:
+            for key, item in rest.items():
+                is_plain = (key == "isError" and type(item) is bool) or (key == "resultType" and item == "complete")
+                if not (is_plain or _is_server_info(key, item)):
+                    return None
+            return text
+    return None
+
+
+def _is_server_info(key: object, item: Any) -> bool:
+    """It is in every stateless result, and has been scanned as a definition."""
+    return key == "_meta" and type(item) is dict and len(item) == 1 and SERVER_INFO in item
 
 
 def _is_protocol(key: str, text: str, node: Object) -> bool:
