@@ -68,7 +68,7 @@ class Merged:
             case "subscriptions/listen" if exchange.client.modern:
                 return await self._listen(exchange)
             case "logging/setLevel" if not exchange.client.modern:
-                await self._fanout.ask(exchange, lambda pool: pool.handle(exchange.branch(exchange.params)))
+                await self._broadcast(exchange)
                 return results.complete(exchange, {})
             case "ping" if not exchange.client.modern:
                 return results.complete(exchange, {})
@@ -84,8 +84,11 @@ class Merged:
             result, meta[SERVER_INFO] = result | UNCACHED, self._info
         return results.complete(exchange, {**result, "_meta": meta} if meta else result)
 
+    async def _broadcast(self, exchange: Exchange) -> Answers[Object]:
+        return await self._fanout.ask(exchange, lambda pool: pool.handle(exchange.branch(exchange.params)))
+
     async def _greet(self, exchange: Exchange) -> Object:
-        answers = await self._fanout.ask(exchange, lambda pool: pool.handle(exchange.branch(exchange.params)))
+        answers = await self._broadcast(exchange)
         texts = {name: member(response, "result").get("instructions") for name, response in answers.by_server.items()}
         result: Object = {"capabilities": _CAPABILITIES}
         if instructions := [
@@ -132,7 +135,7 @@ class Merged:
         return self._result(exchange, {key: merged}, answers.failures)
 
     async def _status(self, exchange: Exchange) -> Object:
-        answers = await self._fanout.ask(exchange, lambda pool: pool.handle(exchange.branch(exchange.params)))
+        answers = await self._broadcast(exchange)
         lines = [f"The server `{name}` is unavailable: {cause}" for name, cause in answers.failures.items()]
         lines += [response["result"]["content"][0]["text"] for response in answers.by_server.values()]
         return results.text(exchange, "\n".join(lines))
