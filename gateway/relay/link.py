@@ -15,7 +15,7 @@ from gateway.protocol.messages import UPSTREAM_FAILED, BadMessage, ProtocolError
 from gateway.protocol.revisions import SUBSCRIPTION, member
 from gateway.relay.questions import Questions
 from gateway.relay.session import Exchange
-from gateway.transport.channel import Channel, Connector, NotDelivered
+from gateway.transport.channel import NOT_RESENT, Channel, Connector, NotDelivered
 from gateway.waiting import Tasks
 
 _OPEN_ENDED = ("subscriptions/listen", "tasks/result")
@@ -264,7 +264,7 @@ class Link:
     def closed(self, why: str) -> None:
         self._channel, self._ready, self._noise = None, False, 0
         self.generation += 1
-        problem = f"the server `{self._name}` {why} before it answered. The request was not sent again."
+        problem = f"the server `{self._name}` {why} before it answered. {NOT_RESENT}"
         for request_id in self._pending:
             self._fail(request_id, Lost(UPSTREAM_FAILED, problem))
         self._questions.withdraw_all()

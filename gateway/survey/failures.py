@@ -8,6 +8,7 @@ from contextvars import ContextVar
 
 from gateway.diagnostics import log
 from gateway.text import shorten
+from gateway.transport.channel import NOT_RESENT, NOT_RESENT_CHECK_FIRST, NOT_RESENT_TRY_LATER
 
 _RECORDS_KEPT = 64
 _LINES_SHOWN = 8
@@ -47,9 +48,9 @@ def last_lines(written: deque[str], redact: Callable[[str], str]) -> list[str]:
 def without_retry_advice(error: str) -> str:
     """A visit only lists, so nothing can have taken effect."""
     return (
-        error.replace(" The request was not sent again.", "")
-        .replace(" The request was not sent again; check whether it took effect before you repeat it.", "")
-        .replace("The request was not sent again; try", "Try")
+        error.replace(f" {NOT_RESENT}", "")
+        .replace(f" {NOT_RESENT_CHECK_FIRST}", "")
+        .replace(NOT_RESENT_TRY_LATER, "Try later")
     )
 
 

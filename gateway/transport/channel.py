@@ -7,6 +7,11 @@ from typing import Any, Protocol
 from gateway.protocol.codec import Object
 from gateway.protocol.messages import ProtocolError
 
+# How the error of a request that may have taken effect ends.
+NOT_RESENT = "The request was not sent again."
+NOT_RESENT_CHECK_FIRST = "The request was not sent again; check whether it took effect before you repeat it."
+NOT_RESENT_TRY_LATER = "The request was not sent again; try later"
+
 
 class NotDelivered(ProtocolError):
     """The request never reached the server, so sending it again cannot run it twice."""

@@ -7,6 +7,7 @@ import httpx2
 
 from gateway.protocol.codec import Object
 from gateway.protocol.messages import UPSTREAM_FAILED, ProtocolError
+from gateway.transport.channel import NOT_RESENT_CHECK_FIRST, NOT_RESENT_TRY_LATER
 
 _MODERN_ERRORS = (-32020, -32021, -32022)
 # What the official SDKs and their examples answer for a session that they don't know.
@@ -58,7 +59,7 @@ def _advice(server: str, status: int) -> str:
         case 429:
             return "too many requests. Wait, then try again."
     if status >= 500:
-        return "it failed. The request was not sent again; try later, or see the server's log."
+        return f"it failed. {NOT_RESENT_TRY_LATER}, or see the server's log."
     if status < 400:
         return "a redirect that is not followed. Configure the server's final URL."
     return "it rejected the request. Check its URL, transport and `headers` setting."
@@ -71,10 +72,7 @@ def network_failure(server: str, error: Exception) -> Broken:
         return Broken(f"the answer from `{server}` cannot be decompressed. See the server's log.")
     if isinstance(error, httpx2.TooManyRedirects):
         return Broken(f"`{server}` redirects in a circle. Configure the server's final URL.")
-    return Broken(
-        f"the connection to `{server}` broke ({type(error).__name__}). "
-        "The request was not sent again; check whether it took effect before you repeat it."
-    )
+    return Broken(f"the connection to `{server}` broke ({type(error).__name__}). {NOT_RESENT_CHECK_FIRST}")
 
 
 _CAUSES = (

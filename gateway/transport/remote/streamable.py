@@ -10,7 +10,7 @@ import httpx2
 from gateway.diagnostics import log
 from gateway.protocol.messages import UPSTREAM_FAILED, BadMessage, ProtocolError
 from gateway.protocol.revisions import member
-from gateway.transport.channel import Receiver
+from gateway.transport.channel import NOT_RESENT_CHECK_FIRST, Receiver
 from gateway.transport.remote.events import Position
 from gateway.transport.remote.failures import Broken, Rejected
 from gateway.transport.remote.mirror import is_plain
@@ -65,10 +65,7 @@ class Streamable:
         if position.event_id and not post.mirrored:
             await self._resume(post, position)
         if not post.settled:
-            raise Broken(
-                f"`{site.name}` ended its response without an answer. "
-                "The request was not sent again; check whether it took effect before you repeat it."
-            )
+            raise Broken(f"`{site.name}` ended its response without an answer. {NOT_RESENT_CHECK_FIRST}")
 
     def _start_session(self, response: httpx2.Response) -> None:
         session_id = response.headers.get(_SESSION, "")
