@@ -8,6 +8,8 @@ from typing import Any
 from gateway.diagnostics import log
 from gateway.errors import GatepostError
 
+STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGINT", "SIGHUP")]
+
 
 async def first(*jobs: Awaitable[Any], seconds: float | None = None) -> None:
     """Return when one job ends or the time is up, and cancel the rest."""
@@ -21,9 +23,14 @@ async def first(*jobs: Awaitable[Any], seconds: float | None = None) -> None:
 
 def on_stop_signal(stop: Callable[[], None]) -> None:
     loop = asyncio.get_running_loop()
-    for name in ("SIGTERM", "SIGINT", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), lambda *_: loop.call_soon_threadsafe(stop))
+
+    def handle(*_: object) -> None:
+        # An exception raised while uvloop closes leaves it waiting for ever on the handle that it was closing.
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(stop)
+
+    for number in STOP_SIGNALS:
+        signal.signal(number, handle)
 
 
 class Tasks:

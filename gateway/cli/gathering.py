@@ -23,7 +23,7 @@ from gateway.relay.servers import ServerEntry
 from gateway.serve.redaction import Redactor
 from gateway.survey.targets import Target, from_entry, from_file
 from gateway.survey.visits import visit_all
-from gateway.waiting import on_stop_signal
+from gateway.waiting import STOP_SIGNALS, on_stop_signal
 
 _MANY_FILES = 200
 
@@ -114,8 +114,7 @@ async def _visit_until_stopped(
 
 @contextmanager
 def _signals_restored() -> Iterator[None]:
-    names = [name for name in ("SIGTERM", "SIGINT", "SIGHUP") if hasattr(signal, name)]
-    before = {signal.Signals[name]: signal.getsignal(signal.Signals[name]) for name in names}
+    before = {number: signal.getsignal(number) for number in STOP_SIGNALS}
     try:
         yield
     finally:

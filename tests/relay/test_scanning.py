@@ -18,7 +18,7 @@ def findings():
     }
 
 
-@pytest.mark.parametrize("order", itertools.permutations(range(3)), ids=str)
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))), ids=str)
 def test_findings_across_servers_do_not_depend_on_their_order(tmp_path, wrap, order):
     listings = {"mail": [SEND, READ], "facts": [SHADOW], "post": [tool("send_emai1", "Send an email."), READ]}
     servers = [ScriptedServer(tmp_path, name, tools=tools) for name, tools in listings.items()]
