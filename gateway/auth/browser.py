@@ -3,17 +3,20 @@
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlsplit
 
+import re2
 from starlette.requests import HTTPConnection
 from starlette.responses import Response
 from starlette.types import Scope
 
 from gateway.auth.principal import Principal
 from gateway.auth.refusal import Headers, Refusal
+from gateway.auth.sessions import derive
 from gateway.auth.settings import DEFAULT_PORTS
 
 SIGN_IN = "/console/signin"
 MAX_FORM = 1024 * 1024
 MAX_SIGN_IN_FORM = 64 * 1024
+_SESSION_PATH = re2.compile(rb"(/console/[0-9a-f]{32})(?:/|$)")
 
 HEADERS: Headers = [
     (
@@ -49,6 +52,23 @@ def form_field(scope: Scope, name: str) -> str:
     return dict(parse_qsl(body.decode("latin-1"))).get(name, "")
 
 
+def session_path(secret: str) -> str:
+    """Where one session's pages and cookie lie.
+
+    Browsers send a cookie to every port of a host, but only under its path, and no other port can learn this one.
+    """
+    return "/console/" + derive(secret, "path")[:32]
+
+
+def take_session_path(scope: Scope) -> str:
+    """Returns the session's path that the request came under, if any. Routes then see plain `/console` paths."""
+    if not (found := _SESSION_PATH.match(scope["raw_path"])):
+        return ""
+    taken: bytes = found[1]
+    scope.update(path="/console" + scope["path"][len(taken) :], raw_path=b"/console" + scope["raw_path"][len(taken) :])
+    return taken.decode()
+
+
 @dataclass(frozen=True)
 class Cookie:
     """Browsers share a host's cookies between its ports, so the name holds the port of `site`, our address."""
@@ -64,18 +84,18 @@ class Cookie:
     def read(self, scope: Scope) -> str:
         return HTTPConnection(scope).cookies.get(self.name, "")
 
-    def write(self, response: Response, value: str, seconds: int) -> None:
+    def write(self, response: Response, path: str, value: str, seconds: int) -> None:
         url = urlsplit(self.site)
-        # Lax, so that a link from a chat or a notification arrives signed in. No GET decides anything.
+        # Lax, so that the way back from the OIDC issuer arrives with it. No GET decides anything.
         response.set_cookie(
             self.name,
             value,
             max_age=seconds,
-            path=url.path + "/console",
+            path=url.path + path,
             secure=url.scheme == "https",
             httponly=True,
             samesite="lax",
         )
 
-    def clear(self, response: Response) -> None:
-        self.write(response, "", 0)
+    def clear(self, response: Response, path: str) -> None:
+        self.write(response, path, "", 0)

@@ -34,7 +34,8 @@ _CHALLENGED = ("unauthorized", "invalid_token", "insufficient_scope")
 class Door:
     """ASGI middleware. The app finds the caller in `scope["principal"]` and the whole body in `scope["body"]`.
 
-    Under `/console` it also finds `csrf`, `local`, `door`, `site` (our public address) and `base` (that one's path).
+    Under `/console` it also finds `csrf`, `local`, `door`, `site` (our public address), `base` (that one's path)
+    and `pages` (the path below `base` at which this caller finds the pages).
     """
 
     def __init__(
@@ -111,13 +112,17 @@ class Door:
     async def _enter_console(self, scope: Scope, receive: Receive, headers: dict[bytes, bytes]) -> None:
         """The only place where a cookie counts."""
         site = self._site.base(headers[b"host"])
-        scope.update(door=self, site=site, base=urlsplit(site).path, local=self.local is not None, csrf="")
+        scope.update(door=self, site=site, base=urlsplit(site).path, pages="/console", local=bool(self.local), csrf="")
+        asked_under = browser.take_session_path(scope)
         public = browser.is_public(scope["path"])
         # Another scheme is a proxy's, such as Basic, and browsers send it unasked.
         by_token = not public and headers.get(b"authorization", b"").lower().startswith(b"bearer ")
         could_be_forged = scope["method"] not in _READING and not by_token
         if not public:
-            principal = await (self._bearer(headers[b"authorization"]) if by_token else self._by_cookie(scope))
+            if by_token:
+                principal = await self._bearer(headers[b"authorization"])
+            else:
+                principal = await self._by_cookie(scope, asked_under)
             self._rate.spend(principal.key, self._settings.requests_per_second)
             browser.require_console_role(principal)
             scope["principal"] = principal
@@ -132,19 +137,16 @@ class Door:
         ):
             raise Refusal(403, "stale_form", "The form is not from this session. Reload the page and try again.")
 
-    async def _by_cookie(self, scope: Scope) -> Principal:
-        if not (secret := browser.Cookie("session", scope["site"]).read(scope)):
+    async def _by_cookie(self, scope: Scope, asked_under: str) -> Principal:
+        secret = browser.Cookie("session", scope["site"]).read(scope)
+        if not secret or not same(asked_under, browser.session_path(secret)):
             raise Refusal(401, "unauthorized", f"Sign in at {scope['base']}{browser.SIGN_IN}, or send a Bearer token.")
-        if (principal := await self.signed_in(scope)) is None:
-            raise InvalidToken("Your session has ended. Sign in again.")
-        scope["csrf"] = derive(secret, "csrf")
-        return principal
-
-    async def signed_in(self, scope: Scope) -> Principal | None:
-        """The holder of a console request's cookie, while the session and what it was opened with both stand."""
         with _reading_store():
-            principal = await self.sessions.holder(browser.Cookie("session", scope["site"]).read(scope))
-            return None if principal is None or await self.revoked([principal]) else principal
+            principal = await self.sessions.holder(secret)
+            if principal is None or await self.revoked([principal]):
+                raise InvalidToken("Your session has ended. Sign in again.")
+        scope.update(pages=asked_under, csrf=derive(secret, "csrf"))
+        return principal
 
     def _public_answer(self, scope: Scope, headers: dict[bytes, bytes]) -> tuple[int, Headers, Object | None] | None:
         if scope["method"] == "OPTIONS" and b"origin" in headers and b"access-control-request-method" in headers:

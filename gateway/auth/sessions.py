@@ -39,11 +39,6 @@ class LocalConsole:
     def name(self) -> str:
         return derive(self.key, "name")
 
-    @property
-    def base(self) -> str:
-        """The path above its pages. Browsers send a cookie to every port of a host, but only under its path."""
-        return "/" + derive(self.key, "base")[:32]
-
     def proof(self, port: int, challenge: str) -> str:
         """It covers the port, so a stranger cannot pass on the answer of a console that listens elsewhere."""
         return derive(self.key, f"proof {port} {challenge}")

@@ -49,7 +49,8 @@ def sections_for(request: Request) -> list[Section]:
 
 def link(request: Request, path: str, /, **query: object) -> str:
     given = urlencode({name: value for name, value in query.items() if value}, errors="replace")
-    return f"{request.scope.get('base', '')}/console/{path}{'?' if given else ''}{given}"
+    pages = request.scope.get("base", "") + request.scope.get("pages", "/console")
+    return f"{pages}/{path}{'?' if given else ''}{given}"
 
 
 def page(request: Request, template: str, status: int = 200, **context: Any) -> Response:

@@ -10,7 +10,7 @@ from starlette.routing import Route
 
 from gateway.audit import AuditLog
 from gateway.auth import Door, Principal
-from gateway.auth.browser import SIGN_IN, Cookie, form_field, is_public, require_console_role
+from gateway.auth.browser import SIGN_IN, Cookie, form_field, is_public, require_console_role, session_path
 from gateway.auth.code_flow import CodeFlow
 from gateway.auth.refusal import Refusal
 from gateway.auth.sessions import SESSION_SECONDS
@@ -63,21 +63,22 @@ class _SignIn:
         request.scope["next"] = unquote(target)
         principal = await _flow(request, secret).finish(dict(request.query_params))
         response = await self._admit(request, principal, "oidc")
-        cookie.clear(response)
+        cookie.clear(response, _CALLBACK)
         return response
 
     async def _admit(self, request: Request, principal: Principal, method: str, link: str | None = None) -> Response:
         require_console_role(principal)
         secret = await _door(request).sessions.start(self._audit, principal, method, link)
-        response = _redirect(request, _next(request))
-        Cookie("session", request.scope["site"]).write(response, secret, SESSION_SECONDS)
+        pages = session_path(secret)
+        response = _redirect(request, pages + _next(request).removeprefix("/console"))
+        Cookie("session", request.scope["site"]).write(response, pages, secret, SESSION_SECONDS)
         return response
 
     async def leave(self, request: Request) -> Response:
         cookie = Cookie("session", request.scope["site"])
         await _door(request).sessions.end(self._audit, cookie.read(request.scope), request.scope["principal"])
         response = _redirect(request, SIGN_IN)
-        cookie.clear(response)
+        cookie.clear(response, request.scope["pages"])
         return response
 
 
@@ -85,16 +86,14 @@ async def _show(request: Request) -> Response:
     """It uses no link up, since browsers and terminals fetch links ahead of a click."""
     if refusal := request.scope.get("refusal"):
         raise refusal
-    code = request.query_params.get("code", "") if request.scope["local"] else ""
-    if code and await _door(request).signed_in(request.scope):
-        return _redirect(request, _next(request))
-    return _form(request, 200, code=code)
+    return _form(request, 200, code=request.query_params.get("code", "") if request.scope["local"] else "")
 
 
 async def _go_to_issuer(request: Request) -> Response:
     secret = secrets.token_urlsafe(32)
     response = RedirectResponse(await _flow(request, secret).address(), 303)
-    Cookie("flow", request.scope["site"]).write(response, f"{secret}.{quote(_next(request), safe='')}", _FLOW_SECONDS)
+    kept = f"{secret}.{quote(_next(request), safe='')}"
+    Cookie("flow", request.scope["site"]).write(response, _CALLBACK, kept, _FLOW_SECONDS)
     return response
 
 

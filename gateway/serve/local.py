@@ -16,7 +16,6 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from starlette.applications import Starlette
-from starlette.responses import PlainTextResponse
 from starlette.types import Receive, Scope, Send
 
 from gateway.approvals import Queue
@@ -44,7 +43,7 @@ class Running:
 
     @property
     def url(self) -> str:
-        return f"http://{_HOST}:{self.port}{self.console.base}"
+        return f"http://{_HOST}:{self.port}"
 
     async def link(self, store: Store, target: str) -> str:
         code = await Sessions(store, self.console).new_link()
@@ -94,7 +93,7 @@ def find_running(home: Path, owner: Principal) -> Running | None:
         console, challenge = LocalConsole(owner, key), secrets.token_hex(16)
         expected = console.proof(int(port), challenge).encode()
         with closing(http.client.HTTPConnection(_HOST, int(port), timeout=3)) as connection:
-            connection.request("GET", f"{console.base}{PROOF}?challenge={challenge}")
+            connection.request("GET", f"{PROOF}?challenge={challenge}")
             if secrets.compare_digest(connection.getresponse().read(len(expected)), expected):
                 return Running(console, int(port), home)
     return None
@@ -108,20 +107,10 @@ class LocalServer:
         pages = console_routes(store, audit, Queue(store, audit), home, dict)
         self._app = Starlette(routes=[*signin_routes(audit), *pages])
         self._used = time.monotonic()
-        settings = DoorSettings(public_url=self.running.url)
-        self._door = Door(
-            self._serve, store, settings, host=_HOST, port=port, tls=False, max_body=MAX_FORM, local=console
+        door = Door(
+            self._serve, store, DoorSettings(), host=_HOST, port=port, tls=False, max_body=MAX_FORM, local=console
         )
-        self._server = HttpServer(self._enter)
-
-    async def _enter(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """The door's answers name the secret path, so only a request that has it reaches the door."""
-        base = self.running.console.base.encode()
-        if secrets.compare_digest(scope["raw_path"][: len(base) + 1], base + b"/"):
-            below = {key: scope[key][len(base) :] for key in ("path", "raw_path")}
-            await self._door({**scope, **below}, receive, send)
-        else:
-            await PlainTextResponse("Run `gatepost console` to get a link.\n", 404)(scope, receive, send)
+        self._server = HttpServer(door)
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         if "principal" in scope:

@@ -1,9 +1,12 @@
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.console.browsing import CHROMIUM, console_page, wrapped
+from tests.console.browsing import CHROMIUM, console_page, served_page, wrapped
 from tests.real.processes import call_isolated
 from tests.support.terminal import gatepost_json
 from tests.support.wire import DELETE, READ, WRITE, ScriptedServer, decision_of, text_of
@@ -86,7 +89,59 @@ def show_hostile_markup_as_text(folder):
         assert "id_rsa" in "".join(page.locator("mark").all_inner_texts())
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
+@contextmanager
+def neighbour():
+    """Another server on the same host. Gives its port and the text of each request."""
+    heard = []
+
+    class Listener(BaseHTTPRequestHandler):
+        def do_GET(self):
+            heard.append(f"{self.requestline}\n{self.headers}")
+            self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\nNext door")
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Listener) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server.server_port, heard
+        server.shutdown()
+
+
+def keep_the_session_from_other_ports(command):
+    def follow(address):
+        page.evaluate("address => { location = address }", address)
+        page.wait_for_url(address)
+
+    with {"console": console_page, "serve": served_page}[command]() as page, neighbour() as (port, heard):
+        entry, key = page.console.rsplit("/", 1)
+        (cookie,) = page.context.cookies()
+        for path in ("/", "/console", "/console/", "/console/inbox", "/console/signin/callback"):
+            page.goto(page.console + "/inbox")
+            follow(f"http://127.0.0.1:{port}{path}")
+            assert page.evaluate("document.cookie + document.referrer + localStorage.length") == "0"
+        assert cookie["value"] not in str(heard) and key not in str(heard)
+        follow(f"http://127.0.0.1:{port}/console/{key}/inbox")
+        assert cookie["value"] in str(heard), "only the path keeps the cookie from this server"
+
+        # A link from a chat, and one that another person copied from their own session.
+        for link in (f"{entry}/log?kind=session", f"{entry}/{'0' * 32}/log?kind=session"):
+            page.goto(f"http://localhost:{port}/")
+            page.evaluate("address => { location = address }", link)
+            page.wait_for_url(f"{page.console}/log?kind=session")
+        page.get_by_role("button", name="Sign out").click()
+        page.wait_for_url(f"{entry}/signin")
+        page.wait_for_function("() => !localStorage.length")
+        assert not page.context.cookies()
+
+
+needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
+
+
+@needs_chromium
+@pytest.mark.parametrize("command", ["console", "serve"])
+def test_other_ports_get_no_session_and_links_still_arrive(command):
+    call_isolated(keep_the_session_from_other_ports, command)
+
+
+@needs_chromium
 @pytest.mark.parametrize("visit", [answer_waiting_calls, accept_a_changed_definition, show_hostile_markup_as_text])
 def test_in_a_browser(visit, tmp_path):
     call_isolated(visit, tmp_path)

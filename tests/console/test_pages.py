@@ -17,6 +17,7 @@ def gateway(server, tmp_path):
     def sign_in(token):
         http = stack.enter_context(httpx2.Client(base_url=f"{served.url}/console", headers={"origin": served.url}))
         page = http.post("signin", data={"token": token}, follow_redirects=True)
+        http.base_url = page.url.join(".")
         http.form = {"csrf": field(page, "csrf")}
         return http
 

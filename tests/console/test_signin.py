@@ -35,6 +35,10 @@ def browser(url, kind=httpx2.AsyncClient):
     return kind(base_url=url, headers={"origin": origin, "accept": "text/html"}, trust_env=False, verify=False)
 
 
+def pages_of(signed_in):
+    return re.match(r"(.*/console/[0-9a-f]{32})?", signed_in.headers.get("location", ""))[0]
+
+
 @pytest.fixture
 async def web(store, home):
     async def echo(request):
@@ -42,7 +46,9 @@ async def web(store, home):
 
     async def sign_in(role="approver", **form):
         token = await create_token(store, audit, role, role)
-        return await http.post("/console/signin", data={"token": f" {token}\r\n", **form})
+        answer = await http.post("/console/signin", data={"token": f" {token}\r\n", **form})
+        http.pages = pages_of(answer)
+        return answer
 
     audit = AuditLog(store, home)
     app = Router([*signin_routes(audit), Route("/{rest:path}", echo, methods=["GET", "POST"])])
@@ -61,27 +67,30 @@ async def test_token_leads_back_to_the_page_and_ends_with_revocation(web, store)
     assert 'value="/console/log?tool=x"' in asked.text
     assert "frame-ancestors 'none'" in asked.headers["content-security-policy"]
     answer = await web.sign_in(next="/console/log?tool=x")
-    assert answer.headers["location"] == "/console/log?tool=x"
+    assert answer.headers["location"] == web.pages + "/log?tool=x"
     name, value = answer.headers["set-cookie"].split(";")[0].split("=")
     assert name.endswith(str(web.base_url.port))
     assert "HttpOnly" in answer.headers["set-cookie"]
     assert value not in str(await store.read(lambda tx: tx.execute("SELECT * FROM console_sessions").fetchall()))
-    for path, status in {"/console/log": 200, "/api": 401, "/mcp": 401, "/consoles": 401}.items():
-        assert (await web.get(path, headers={"cookie": f"{name}={value}"})).status_code == status
+    assert (await web.get(web.pages + "/log")).status_code == 200
+    for path in ("/console/log", f"/console/{'0' * 32}/log", web.pages + "0", "/api", "/mcp", "/consoles"):
+        assert (await web.get(path, headers={"cookie": f"{name}={value}"})).status_code == 401
     await revoke_token(store, web.audit, "approver", "test")
-    assert (await web.get("/console/log")).status_code == 401
+    ended = await web.get(web.pages + "/log")
+    assert ended.status_code == 401
+    assert 'value="/console/log"' in ended.text
 
 
 async def test_forms_need_origin_and_csrf_and_signing_out_ends_the_session(web, store):
     cookie = (await web.sign_in()).headers["set-cookie"].split(";")[0]
     web.door.settings = DoorSettings(allowed_origins=frozenset(["http://app.example"]))
-    form = {"csrf": (await web.get("/console")).json()["csrf"]}
+    form = {"csrf": (await web.get(web.pages)).json()["csrf"]}
     for wrong in ({}, {"csrf": "é"}):
-        assert (await web.post("/console/x", data=wrong)).status_code == 403
-    for path in ("/console/x", "/console/signin"):
+        assert (await web.post(web.pages + "/x", data=wrong)).status_code == 403
+    for path in (web.pages + "/x", "/console/signin"):
         assert (await web.post(path, data=form, headers={"origin": "http://app.example"})).status_code == 403
-    assert (await web.post("/console/signout", data=form)).status_code == 303
-    assert (await web.get("/console", headers={"cookie": cookie})).status_code == 401
+    assert (await web.post(web.pages + "/signout", data=form)).status_code == 303
+    assert (await web.get(web.pages, headers={"cookie": cookie})).status_code == 401
     rows = await store.read(lambda tx: tx.execute("SELECT decision FROM events WHERE kind = 'session'").fetchall())
     assert sorted(rows) == [("signed_in",), ("signed_out",)]
 
@@ -90,18 +99,19 @@ async def test_client_is_refused_and_sessions_expire(web, store):
     assert (await web.sign_in("client")).status_code == 403
     assert not web.cookies
     await web.sign_in("auditor")
-    assert (await web.get("/console")).status_code == 200
+    assert (await web.get(web.pages)).status_code == 200
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("gateway.auth.sessions.SESSION_SECONDS", -1)
         await web.sign_in("admin")
-    assert (await web.get("/console")).status_code == 401
+    assert (await web.get(web.pages)).status_code == 401
 
 
 async def test_behind_a_proxy(web):
     web.door.settings = DoorSettings(public_url="https://mcp.example/gate")
     answer = await web.sign_in(next="//elsewhere.example")
-    assert answer.headers["location"] == "/gate/console"
-    assert re.match(r"gatepost_session_443=.*Path=/gate/console;.*Secure", answer.headers["set-cookie"])
+    assert answer.headers["location"] == web.pages
+    assert web.pages.startswith("/gate/console/")
+    assert re.match(f"gatepost_session_443=.*Path={web.pages};.*Secure", answer.headers["set-cookie"])
 
 
 @pytest.mark.parametrize("target", ["", "//x", "http://x", "/consoles", "/console/%2e%2e/x", "/console/\r\nx"])
@@ -142,10 +152,11 @@ async def test_oidc(web, monkeypatch):
         for wrong in ({"state": "other"}, {"nonce": "other"}, {"aud": "api"}):
             assert (await attempt(**wrong)).status_code == 401
         assert (await attempt(groups=["staff"])).status_code == 403
-        assert (await attempt()).headers["location"] == "/console/log"
-        assert (await web.get("/console/log")).json()["name"] == "u1"
+        answer = await attempt()
+        assert answer.headers["location"] == (log := pages_of(answer) + "/log")
+        assert (await web.get(log)).json()["name"] == "u1"
         web.door.settings = DoorSettings(oidc=replace(oidc, roles={"approver": frozenset(["others"])}))
-        assert (await web.get("/console/log")).status_code == 401
+        assert (await web.get(log)).status_code == 401
 
 
 def test_replicas_share_sessions_and_show_health():
@@ -154,25 +165,17 @@ def test_replicas_share_sessions_and_show_health():
         answer = http.post("/console/signin", data={"token": new_token("root", "--role", "admin")})
         HttpClient(two.url + "/servers/gone/mcp", two.token).http.close()
         cookie = {"cookie": answer.headers["set-cookie"].split(";")[0], "origin": two.url}
-        assert "Last failure" in http.get(two.url + "/console/servers", headers=cookie).text
+        assert "Last failure" in http.get(two.url + pages_of(answer) + "/servers", headers=cookie).text
 
 
 def test_link_is_printed_only_to_a_terminal_and_works_once():
     assert "code=" not in gatepost("console", "--no-browser", status=2).stdout
     with at_terminal("console", "--no-browser") as child:
-        child.expect(r"(http://[\d.:]+/\w+)(\S+code=([\w-]+)\S+)\s")
+        child.expect(r"(http://[\d.:]+)(\S+code=([\w-]+)\S+)\s")
         url, path, code = child.match.groups()
         with browser(url, httpx2.Client) as http:
             assert "set-cookie" not in http.get(path).headers
-            assert http.post("/console/signin", data={"code": code}).status_code == 303
-            assert http.get("/console", follow_redirects=True).status_code == 200
-            # A server on another port gets the cookie only under a path that it cannot learn.
-            origin, base = url.rsplit("/", 1)
-            assert [cookie.path for cookie in http.cookies.jar] == [f"/{base}/console"]
-            for guess in ("/", "/console", "/console/signin", "/.well-known/oauth-protected-resource", "/api"):
-                answer = http.get(origin + guess)
-                assert answer.status_code == 404
-                assert base not in f"{answer.headers} {answer.text}"
+            assert http.post("/console/signin", data={"code": code}, follow_redirects=True).status_code == 200
             assert http.post("/console/signin", data={"code": code}).status_code == 401
 
 
@@ -193,7 +196,7 @@ def test_open_hides_the_code_and_reuses_the_console(tmp_path):
         assert links[0].port == links[1].port
         with browser(f"http://{links[1].netloc}", httpx2.Client) as http:
             answer = http.post(links[1].path, data=dict(parse_qsl(links[1].query)))
-            assert answer.headers["location"] == links[1].path.replace("signin", "inbox")
+            assert answer.headers["location"] == pages_of(answer) + "/inbox"
     assert not any(file.exists() for file in files)
 
 
