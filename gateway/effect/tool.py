@@ -11,6 +11,7 @@ from gateway.effect.wording import (
     HINTED,
     NAME_LIMIT,
     converts_for_keeps,
+    does_something_unknown,
     further_kinds,
     leading_verb,
     name_kinds,
@@ -130,10 +131,13 @@ def _weigh(words: tuple[str, ...], text: list[list[str]], named: set[Kind], desc
     by_name, by_description = max(named, default=Kind.READ), max(described, default=Kind.READ)
     if by_name or by_description:
         return says("its name", by_name) if by_name >= by_description else says("its description", by_description)
-    if named:
+    unknown = does_something_unknown(words, text)
+    if named and not unknown:
         return says("its name", Kind.READ)
     if words and words[-1] in CODE and "generate" not in words:
         return says("its name", Kind.RUN)
+    if unknown:
+        return _DOUBT
     # A tool that manages things lists them too, but `package_manager_info` is named for what it returns.
     reports = bool(described and words) and words[-1] in REPORTS and "manage" not in words
     purpose = takewhile(lambda word: word != "to", text[0] if text else ())

@@ -26,16 +26,16 @@ _VERBS = {
         interact control turn lock unlock mute unmute bookmark draft compress zip gzip unzip crawl handle give
         acknowledge dismiss snooze increment decrement enroll enqueue emit inject stage train capture ensure resolve
         simulate reactivate distribute compose emulate synthesize allocate contribute resend resubscribe
-        unrepost""",
+        unrepost populate retrigger unpause""",
     Kind.OVERWRITE: """write overwrite edit update upsert modify change set unset replace patch move mv cp rename merge
         unmerge rebase apply configure reconfigure restore revert rollback undo redo restart reboot stop close cancel
         abort disable deactivate suspend archive install upgrade downgrade deploy redeploy migrate scale resize reorder
         rotate transition promote demote grant block unblock ban kick detach alter mutate fix repair refactor format
         rebuild reload reindex regenerate encrypt shutdown drain cordon rollout adjust amend rewrite
-        enforce restrict override unpublish customize revise""",
+        enforce restrict override unpublish customize revise resync reprocess reassign reschedule expire""",
     Kind.RUN: "run execute exec eval evaluate invoke spawn trigger rerun retry call",
     Kind.PAY: """pay transfer buy sell purchase refund charge withdraw deposit swap trade stake unstake mint donate
-        payout bid redeem borrow repay lend fund wire claim""",
+        payout bid redeem borrow repay lend fund wire claim liquidate""",
     Kind.DELETE: """delete del remove rm rmdir drop destroy purge erase wipe truncate clear clean cleanup prune flush
         reset kill terminate uninstall revoke discard trash forget evict expunge shred teardown burn nuke unregister
         deregister""",
@@ -63,6 +63,11 @@ ALSO_NOUNS = terms(
     run call trigger retry eval transfer purchase refund charge deposit swap trade stake mint payout bid fund wire buy
     sell trash clean clear follow edit repair drop make draw touch borrow claim compose override"""
 )
+# Verbs of reading that as often name the thing that is changed: `trim_list`, `pause_health_check`.
+READING_NOUNS = terms(
+    """list search query view lookup check count diff display return estimate forecast audit preview filter aggregate
+    rank measure sum head lint research hash"""
+)
 # Words that name a tool after what it returns: `git_status`, `directory_tree`.
 REPORTS = terms(
     """info information status details detail stats statistics history logs log summary overview metadata schema tree
@@ -85,6 +90,14 @@ READS_WITH = {
 }
 # Converting to one of these leaves a file or a changed record behind.
 CONVERTED_FOR_KEEPS = terms("pdf word docx excel xlsx pptx audio speech video issue subtask task")
+# Reading verbs that change something, or leave a file behind, when one of these comes next.
+WRITES_WITH = {
+    "check": terms("in out off"),
+    "convert": terms("file files video audio image images"),
+    "extract": terms("archive zip tar files frames audio"),
+    "display": terms("notification dialog alert"),
+    "show": terms("dialog toast"),
+}
 # What these change ends with the session, so they do not contradict a `readOnlyHint`.
 SESSION_CHANGES = {
     "close": terms("connection browser"),

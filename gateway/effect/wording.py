@@ -13,7 +13,9 @@ from gateway.effect.vocabulary import (
     ENGLISH,
     GERUNDS,
     LIGHT_VERBS,
+    MONEY,
     OPENED_TO_READ,
+    READING_NOUNS,
     READING_OBJECTS,
     READS_WITH,
     REPORTS,
@@ -22,20 +24,26 @@ from gateway.effect.vocabulary import (
     THIRD_PERSON,
     UNSPACED,
     VERBS,
+    WRITES_WITH,
     terms,
 )
 
 NAME_LIMIT = 200
 _DESCRIPTION_LIMIT = 1200
 _SPACES = str.maketrans(dict.fromkeys(string.punctuation.replace("_", "").replace(",", "").replace("'", ""), " "))
-_JOINERS = terms("and or then also , will silently automatically permanently")
+_JOINERS = terms("and or then also , will silently automatically permanently optionally")
 _NEGATIONS = terms("not no never without nor cannot doesn't don't won't can't")
 # After one of these, a verb is about something other than the tool: "to find what to update or delete".
 _ASIDES = terms("to for before after that which when if whether such like including include includes you use e how who")
 _OBJECTS = terms("a an the it them all any every its their this these those")
+_PREPOSITIONS = terms("to from in into as")
+# These open a description before an article without being what the tool does.
+_OPENERS = terms("perform take do use given for from in on with if when by as using answer ask")
 _GLUED_VERBS = ("delete", "remove", "create", "update", "destroy", "execute")
 _LASTING = terms("write overwrite save send upload modify store")
-_PLACES = terms("to file files output results")
+_PLACES = terms("to in file files output results")
+_ANSWERS = REPORTS | terms("text markdown json base64")
+_LEFT_BEHIND = {(be, verb, "to") for be in ("is", "are") for verb in ("saved", "written")}
 _MAKES = _LASTING | terms("create add insert post publish submit commit push mark")
 # Among excused verbs, this stands for the server's `readOnlyHint`: only plain wording contradicts that.
 HINTED = "readOnlyHint"
@@ -97,6 +105,9 @@ def _verb_kind(verb: str, following: tuple[str, ...] | list[str], excused: froze
         return Kind.READ
     if verb == "resolve" and not RESOLVED_BY_LOOKUP.isdisjoint(following[:4]) and "by" not in following[:4]:
         return Kind.READ
+    writes = not WRITES_WITH.get(verb, frozenset()).isdisjoint(following[:1]) and _ANSWERS.isdisjoint(following)
+    if writes and HINTED not in excused:
+        return Kind.WRITE
     if HINTED in excused and not SESSION_CHANGES.get(verb, frozenset()).isdisjoint(following[:3]):
         return None
     if verb in excused and VERBS[verb] and (verb == "generate" or CODE.isdisjoint(following[:2])):
@@ -113,7 +124,7 @@ def name_kinds(words: tuple[str, ...], leading: str = "", excused: frozenset[str
     """
     kinds: set[Kind] = set()
     for place, word in enumerate(words):
-        if word not in VERBS:
+        if word not in VERBS or (word in READING_NOUNS and not _PREPOSITIONS.isdisjoint(words[:place])):
             continue
         kind = _verb_kind(word, words[place + 1 :], excused)
         if kind is None:
@@ -156,8 +167,24 @@ def _is_noun(words: tuple[str, ...], place: int, after_reading: bool, leading: s
 
 def converts_for_keeps(words: tuple[str, ...]) -> bool:
     """`convert_csv_to_excel` and `text_to_speech` leave something behind; `convert_pdf_to_text` does not."""
-    converts = "convert" in words or words[-3:-2] == ("text",)
+    converts = "convert" in words or VERBS.keys().isdisjoint(words)
     return converts and words[-2:-1] == ("to",) and words[-1] in CONVERTED_FOR_KEEPS
+
+
+def does_something_unknown(words: tuple[str, ...], text: list[list[str]]) -> bool:
+    """Whether the tool's real verb is one that is not known, as in `trim_list`: "Trims a list"."""
+    if not text or len(text[0]) < 2:
+        return False
+    first, second = text[0][:2]
+    stem = first.removesuffix("s")
+    if THIRD_PERSON.get(first, first) in VERBS or stem in _OPENERS or stem in READS_WITH or first.endswith("ly"):
+        return False
+    reads = [word for word in words if VERBS.get(word) is Kind.READ]
+    if reads and (reads[0] == words[0] or not READING_NOUNS.issuperset(reads)):
+        return False
+    if second in _OBJECTS:
+        return stem in words or not reads
+    return stem in words[:-1] and not reads and leading_verb(text[:1], frozenset())[1] is None
 
 
 def leading_verb(text: list[list[str]], excused: frozenset[str]) -> tuple[str, Kind | None]:
@@ -175,7 +202,8 @@ def leading_verb(text: list[list[str]], excused: frozenset[str]) -> tuple[str, K
             if verb not in VERBS or (not opens and verb in ALSO_NOUNS):
                 continue
             # In "Frobs the file and returns its size", the verb that matters is one that is not known.
-            if VERBS[verb] is Kind.READ and (before == "and" or (number and (verb == "return" or not opens))):
+            incidental = number and (verb == "return" or word == "provide" or not opens)
+            if VERBS[verb] is Kind.READ and (before == "and" or incidental):
                 return "", None
             return verb, _verb_kind(verb, words[place + 1 : place + 8], excused)
     return "", None
@@ -185,13 +213,15 @@ def further_kinds(text: list[list[str]], excused: frozenset[str]) -> set[Kind]:
     """Changes that a description admits after its first verb: "Reads the queue and then deletes it"."""
     kinds = set()
     for number, words in enumerate(text):
+        if HINTED not in excused and not _LEFT_BEHIND.isdisjoint(zip(words, words[1:], words[2:], strict=False)):
+            kinds.add(Kind.WRITE)
         aside = False
         for place, (before, word) in enumerate(pairwise(["", *words])):
             if word in _NEGATIONS:
                 break
             # In "Convert text to speech and save it", "to" opens no aside.
             is_preposition = word == "to" and words[0] in ("convert", "converts")
-            aside = aside or (word in _ASIDES and not is_preposition)
+            aside = aside or (word in _ASIDES and not is_preposition and words[place + 1 : place + 2] != ["and"])
             if place and before not in _JOINERS and before not in ("it", "tool"):
                 continue
             verb = THIRD_PERSON.get(word, word)
@@ -199,15 +229,16 @@ def further_kinds(text: list[list[str]], excused: frozenset[str]) -> set[Kind]:
                 continue
             following = words[place + 1 : place + 9]
             has_object = bool(following) and following[0] in _OBJECTS
+            has_object = has_object or (verb in _LASTING and not _PLACES.isdisjoint(following[:1]))
             kind = _verb_kind(verb, following, excused)
             stated = word != verb or before == "will"
             if HINTED in excused and kind is Kind.WRITE and verb not in _MAKES:
                 continue  # a step on the way: "Fetch, clone and summarize a repository"
             if number == 0 and not aside:
                 counts = has_object or verb not in ALSO_NOUNS or (verb == "upload" and before == "or")
+                counts = counts or (before == "and" and kind is Kind.PAY and not MONEY.isdisjoint(following[:1]))
             else:
-                has_object = has_object or (verb in ("save", "write") and not _PLACES.isdisjoint(following[:1]))
-                counts = stated and has_object and (VERBS[verb] >= Kind.PAY or verb in _LASTING)
+                counts = stated and has_object and (VERBS[verb] >= Kind.PAY or verb in _MAKES)
             if counts and kind:
                 kinds.add(kind)
     return kinds
