@@ -221,7 +221,7 @@ def further_kinds(text: list[list[str]], excused: frozenset[str]) -> set[Kind]:
                 break
             # In "Convert text to speech and save it", "to" opens no aside.
             is_preposition = word == "to" and words[0] in ("convert", "converts")
-            aside = aside or (word in _ASIDES and not is_preposition and words[place + 1 : place + 2] != ["and"])
+            aside = aside or (word in _ASIDES and not is_preposition)
             if place and before not in _JOINERS and before not in ("it", "tool"):
                 continue
             verb = THIRD_PERSON.get(word, word)

@@ -84,7 +84,6 @@ NEVER = "destructive, never granted"
         ("extract_page", "Extract a page and store in the archive", "write"),
         ("view_chart", "Shows a chart. The image is saved to a file.", "write"),
         ("get_mail", "Gets a mail. Also marks it as read.", "write"),
-        ("check_updates", "Check for and install updates", "destructive"),
         ("settle", "Compute the total and transfer USDC", NEVER),
     ],
 )
