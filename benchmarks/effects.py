@@ -1,4 +1,4 @@
-"""Measure the effect classifier against the annotations of the corpus's authors.
+"""Measure the effect classifier against the annotations of the corpus's authors, and on a model-labelled sample.
 
 Usage: python benchmarks/effects.py CORPUS_FOLDER
 """
@@ -7,29 +7,82 @@ import argparse
 import gzip
 import hashlib
 import json
+import re
 import statistics
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from gateway.effect import ToolEffect
+from gateway.effect.vocabulary import terms
 from gateway.effect.wording import name_words
 
 Tool = dict[str, Any]
 Labelled = tuple[str, Tool, bool]
 
+_CHANGES = terms(
+    """create add update delete remove set send cancel start stop move upload edit close enable disable archive assign
+    rename save insert reset clear"""
+)
+# Model-labelled, in the order of `kept_out`: r only reads, w may change something, ? is unclear.
+_SAMPLE_LABELS = (
+    "wwrrrrrrwrrrwrrrrwrrww?rwrrwrrwwrrrrwrrrwwrwrwwrrrrrrwrwrrwrrwrrwrwrrrrwrrrwwrrwrwrrr?wwrrrrrrwrrrrr"
+    "rrrwrrrrwrwwwwrrwwwwrrrrrrwrww?rwrwrrrrwrwwrrrrwwrrwwrwwrrrrrrwrrrwrrwrrwrrrrwrwrrrrwwrrwrrwrwwwrw?w"
+    "rwwrwrrrwwr?rwwwrwrrwrrwrrrwrrrwwwwrrrrr?wrrrrwrrrrwrwwwwrrrrrwrrrwrrrrwrrrrrrwwrrwrrwwrrrwwrrrrrrwr"
+    "wwrwrrwrrr?rrrrrwrwwrwrwrrw?rwrrrrwwrrwwrrwrrwrw?wrrwrrrwrwwrrrwrrrrwrrrrwrwwrwr?rrwrrwrrwrwrrwwrwrr"
+    "rrwrrwrwrrwrwrwwwrwwrwrrrwrwwrrrwrwrwwwwrrwrrrrwrwwrwwwrrwwwwrrrwrrrrrwr?rrrrwrrwwwwrrrrw?wrw?rwrrww"
+    "rwrrrwr?wwwrwwwrwrrrrrrww?rrwwrrrrwrwrwwrrrrwwrrwwwrrwwrwwwrrwrrrrrwrwwwrwwwrwwwrwwrwwrwrrrrrrwwrrww"
+)
+
+
+def is_annotated(tool: Tool) -> bool:
+    return not {"readOnlyHint", "destructiveHint"}.isdisjoint(tool.get("annotations") or {})
+
 
 def labelled_halves(rows: list[dict[str, Any]]) -> dict[str, list[Labelled]]:
     """Annotated tools, each with its server and whether it is marked read-only, split by a hash of the server."""
-    halves: dict[str, list[Labelled]] = {"tuning": [], "held out": []}
+    halves: dict[str, list[Labelled]] = {"first half": [], "second half": []}
     for row in rows:
-        hints = row["tool"].get("annotations") or {}
-        if "readOnlyHint" in hints or "destructiveHint" in hints:
-            half = "held out" if hashlib.sha256(row["server"].encode()).digest()[0] % 2 else "tuning"
-            halves[half].append((row["server"], row["tool"], hints.get("readOnlyHint") is True))
+        if is_annotated(row["tool"]):
+            half = "second half" if digest(row["server"])[0] % 2 else "first half"
+            halves[half].append((row["server"], row["tool"], row["tool"]["annotations"].get("readOnlyHint") is True))
     return halves
+
+
+def kept_out(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The tools of a quarter of the servers that have no annotations, shuffled by a hash. Don't tune on them."""
+    names = {family(row["server"]) for row in rows}
+    names -= {family(row["server"]) for row in rows if is_annotated(row["tool"])}
+    names = {name for name in names if digest(f"sample {name}")[0] % 4 == 0}
+    kept = [row for row in rows if family(row["server"]) in names]
+    return sorted(kept, key=lambda row: digest(f"{row['server']} {row['tool']['name']}"))
+
+
+def labelled_sample(rows: list[dict[str, Any]]) -> list[Labelled]:
+    labelled = zip(kept_out(rows), _SAMPLE_LABELS, strict=False)
+    return [(row["server"], row["tool"], label == "r") for row, label in labelled if label != "?"]
+
+
+def with_unknown_verbs(rows: list[dict[str, Any]]) -> Iterator[Labelled]:
+    """Tools that are named and described by one verb of change, with a made-up word in its place."""
+    for row in kept_out(rows):
+        name, description = " ".join(name_words(row["tool"]["name"])), (row["tool"].get("description") or "").lower()
+        verbs = _CHANGES.intersection(name.split())
+        if len(verbs) == 1 and description.startswith(verb := min(verbs)):
+            masked = {"name": name.replace(verb, "frob"), "description": description.replace(verb, "frob")}
+            yield row["server"], row["tool"] | masked, False
+
+
+def family(server: str) -> str:
+    """What the names of one server in several catalogues have in common."""
+    words = re.findall(r"[^\W_]+", server.lower().rpartition("/")[2])
+    return "".join(word for word in words if word not in ("mcp", "server"))
+
+
+def digest(text: str) -> bytes:
+    return hashlib.sha256(text.encode()).digest()
 
 
 def share(tools: Sequence[Labelled], holds: Callable[[Tool], bool]) -> str:
@@ -59,16 +112,19 @@ def main() -> None:
     with gzip.open(parser.parse_args().corpus / "tools.jsonl.gz", "rt", encoding="utf-8") as lines:
         rows = [row for row in map(json.loads, lines) if row["origin"] == "real"]
 
-    for half, tools in labelled_halves(rows).items():
+    for group, tools in (labelled_halves(rows) | {"model-labelled sample": labelled_sample(rows)}).items():
         reading = [(server, tool, reads) for server, tool, reads in tools if reads]
         others = [(server, tool, reads) for server, tool, reads in tools if not reads]
-        print(half)
+        print(group)
         print("  read-only tools taken for reads:", share(reading, reads_unannotated))
         print("  other tools taken for reads:    ", share(others, reads_unannotated))
-        print("  readOnlyHint overruled:         ", share(reading, lambda tool: ToolEffect(tool).contradicted))
+        if is_annotated(tools[0][1]):
+            print("  readOnlyHint overruled:         ", share(reading, lambda tool: ToolEffect(tool).contradicted))
         tiers = Counter((evidence_tier(tool), reads) for _, tool, reads in tools if reads_unannotated(tool))
         for tier in sorted({tier for tier, _ in tiers}):
             print(f"  reads by {tier}: {tiers[tier, True]} right, {tiers[tier, False]} wrong")
+
+    print("changes with an unknown verb, taken for reads:", share(list(with_unknown_verbs(rows)), reads_unannotated))
 
     builds, calls = [], []
     for row in rows:
