@@ -182,6 +182,8 @@ class Session:
             size = self._finish(exchange, response)
             if exchange.epilogue:
                 exchange.epilogue(size)
+            # Left in place, these form cycles that keep the arguments, however large, until a collection.
+            exchange.epilogue = exchange.task = None
 
     def _finish(self, exchange: Exchange, response: Object | None) -> int:
         if exchange.answered:
