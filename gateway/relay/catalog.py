@@ -49,13 +49,13 @@ class Entry:
 class Page:
     response: Object
     definitions: list[Object]
+    fingerprint: bytes
 
 
 @dataclass
 class Listing:
     client: Client
     pages: dict[str | None, Page]
-    fingerprint: bytes
     generation: int = -1
     announcements: int = -1
     trusted_until: float = 0
@@ -66,6 +66,10 @@ class Listing:
 
 def definitions_of(pages: dict[str | None, Page]) -> list[Object]:
     return [definition for page in pages.values() for definition in page.definitions]
+
+
+def _fingerprints(pages: dict[str | None, Page]) -> list[bytes]:
+    return [page.fingerprint for page in pages.values()]
 
 
 async def fetch_pages(send: Send, method: str, key: str, first: Object, limits: Limits) -> dict[str | None, Page]:
@@ -87,9 +91,9 @@ async def fetch_pages(send: Send, method: str, key: str, first: Object, limits: 
                 if not isinstance(listed := result.get(key), list):
                     raise ProtocolError(UPSTREAM_FAILED, f"the server's answer to `{method}` holds no list of {key}.")
                 named = [item for item in listed if isinstance(item, dict) and isinstance(item.get("name"), str)]
-                pages[cursor] = Page(response, named)
+                pages[cursor] = page = Page(response, named, dumps(listed))
                 count += len(listed) or 1
-                size += len(dumps(result))
+                size += len(page.fingerprint) + len(dumps({**result, key: []}))
                 if count > limits.tools or size > limits.message_bytes:
                     raise ProtocolError(
                         OVER_LIMIT,
@@ -178,8 +182,8 @@ class Catalog:
         generation, announcements, started = self._link.generation, self._announcements, time.monotonic()
         send = partial(self._upstream.request, generation=generation)
         pages = await fetch_pages(send, f"{self.kind}s/list", f"{self.kind}s", params, self._services.policy.limits)
-        known, fingerprint = self._listings.get(client.features), dumps(definitions_of(pages))
-        listing = known if known and known.fingerprint == fingerprint else Listing(client, pages, fingerprint)
+        known = self._listings.get(client.features)
+        listing = known if known and _fingerprints(known.pages) == _fingerprints(pages) else Listing(client, pages)
         now = time.monotonic()
         trust = min(max(_SHORTEST_TRUST, (now - started) * _TRUST_PER_FETCH_TIME), _LONGEST_TRUST)
         if known is None or known.generation != generation or was_busy:

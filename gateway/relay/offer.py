@@ -1,5 +1,7 @@
 """What a client is shown of a server: the instructions, tools and prompts that the pins admit."""
 
+from collections.abc import Callable
+
 from gateway.pins import Admission, Kind, PinBook
 from gateway.protocol import messages
 from gateway.protocol.bridging import UNCACHED
@@ -83,11 +85,15 @@ class Offer:
             return response
         enforce = self._services.policy.enforce
         offered = zip(definitions_of(listing.pages), listing.admissions, strict=True)
+        # A known page holds the very objects that were judged. One fetched just now is matched by its text.
+        identity: Callable[[object], object] = id if page else dumps
         served = {
-            dumps(own): item.definition if enforce else own for own, item in offered if not (enforce and item.withheld)
+            identity(own): item.definition if enforce else own
+            for own, item in offered
+            if not (enforce and item.withheld)
         }
         listed = result[key] if isinstance(result.get(key), list) else []
-        shown = [served[text] for text in map(dumps, listed) if text in served]
+        shown = [served[one] for one in map(identity, listed) if one in served]
         if kind == "tool":
             shown = self._shaped(shown, listing, exchange.session)
         withholding = bool(self.withheld())
