@@ -62,9 +62,9 @@ class Definitions:
         """Where another server, or a sibling that speaks of this tool, wrote the value."""
         candidates = [value]
         if value.kind == "url":
-            candidates = [
-                Value("url", link) for link in self._links.get(site_of(value.text), ()) if value.text.startswith(link)
-            ]
+            if not (links := self._links.get(site_of(value.text))):
+                return None
+            candidates = [Value("url", link) for link in links if value.text.startswith(link)]
         holders = [holder for candidate in candidates for holder in self._holders.get(candidate, ())]
         if any(one.server == server and one.kind == "tool" and one.name == tool for one in holders):
             return None

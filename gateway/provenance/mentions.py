@@ -106,9 +106,7 @@ def _host(written: str) -> str:
 
 
 def site_of(link: str) -> str:
-    for separator in "/?#":
-        link = link.partition(separator)[0]
-    return link
+    return link.partition("/")[0].partition("?")[0].partition("#")[0]
 
 
 def is_everyday(site: str) -> bool:

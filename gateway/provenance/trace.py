@@ -19,6 +19,7 @@ from gateway.store import Store, Transaction
 # Seen again within this time, a value needs no second write.
 _FRESH_FOR = 600.0
 _MOST_FRESH = 50_000
+_MANY_VALUES = 100
 # A new part of a host or path this long is taken for data, and not for a name such as "docs".
 _DATA_LENGTH = 16
 _PAGE_ENDINGS = (".html", ".htm", ".md", ".pdf")
@@ -55,7 +56,7 @@ class Provenance:
     async def remember(self, caller: str, source: str, own: list[Mention], result: Inspection) -> None:
         """Note a result's values before any call can use them. `own` are those of the call that fetched it."""
         save = partial(self._save, caller, source, own, result)
-        if result.findings or not result.is_large:
+        if result.findings or not (result.is_large or len(own) > _MANY_VALUES):
             await save()
         else:
             await self.backlog.add(self._sightings_of(caller).caller, source, len(result.text), save)

@@ -1,11 +1,14 @@
 """Finding credentials in text, and masking them in JSON values."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from gateway.scan.pattern import Pattern
-from gateway.scan.secret_formats import NAME_ENDINGS, OTHER_TOKENS, STRUCTURES, TOKENS
+from gateway.scan.secret_formats import NAME_ENDINGS, OTHER_TOKENS, STRUCTURES, TOKEN_SIGNS, TOKENS
+from gateway.scan.sieve import LARGE, Sieve, passages
 
 MASK_PREFIX = "[masked:"
 
@@ -25,8 +28,9 @@ _TOKEN = Pattern(_TOKEN_START + "(?:" + "|".join(f"({source})" for source in TOK
 _TOKEN_KINDS = tuple(TOKENS)
 _STRUCTURES = tuple((kind, certain, Pattern(source)) for kind, certain, source in STRUCTURES)
 
-_NAME = r"[\w-]*(?i:pass(?:word|wd|phrase|code)?|pwd|secret|token|key|credentials?|authorization)"
-_ASSIGNMENT = Pattern(rf"""(--{_NAME}) +|({_NAME})\\?["']?[ \t]*(?::=|=>|[:=])[ \t]*""")
+_ENDING = "(?i:pass(?:word|wd|phrase|code)?|pwd|secret|token|key|credentials?|authorization)"
+_IS = r"""\\?["']?[ \t]*(?::=|=>|[:=])"""
+_ASSIGNMENT = Pattern(rf"(--[\w-]*{_ENDING}) +|([\w-]*{_ENDING}){_IS}[ \t]*")
 # A bare value ends where a shell's word does, so that a mask never swallows the command after it.
 _VALUE = Pattern(r"""\"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|\\?["']?([^\s"'`\\;&|<>]+)""")
 _NOT_VALUES = frozenset(
@@ -35,11 +39,15 @@ _NOT_VALUES = frozenset(
 )
 _REFERENCES = (MASK_PREFIX, "${", "{{", "os.environ", "os.getenv", "process.env", "self.", "this.")
 
-# One short pattern that every credential matches, so that ordinary text takes a single search.
-_SUSPECT = Pattern(
-    "|".join((_TOKEN_START + f"(?:{'|'.join(TOKENS.values())})", _ASSIGNMENT.source))
-    + r"|PRIVATE KEY|eyJ|://\S*@|Bearer |(?i:cookie):|\s(?:-u|--user)[ =]"
-)
+# Every credential matches one of these, so that ordinary text takes a single search. Only a key spans lines.
+_KEY_SIGN = "PRIVATE KEY"
+_SIGNS = [
+    *TOKEN_SIGNS,
+    *(rf"--[\w-]*{_ENDING} ", _ENDING + _IS, "eyJ", r"://[^\n @]*@", "Bearer ", "(?i:cookie):", r"\s(?:-u|--user)[ =]"),
+]
+_SUSPECT = Pattern("|".join((_KEY_SIGN, *_SIGNS)))
+_ON_ONE_LINE, _ON_MANY_LINES = range(2)
+_SIEVE = Sieve([[f"(?-i:{sign})" for sign in group] for group in (_SIGNS, [_KEY_SIGN])])
 _SHORTEST_SUSPECT = len("pwd=x")
 LONGEST_NAME = 100
 _PUNCTUATION = str.maketrans("", "", "_-. ")
@@ -49,8 +57,22 @@ def find_secrets(text: str) -> list[Secret]:
     """The credentials in `text`, in order and without overlaps."""
     # One byte for each character, lone surrogates too, so that offsets in both are the same.
     data = text.encode("ascii", "replace")
-    if _SUSPECT.compiled.search(data) is None:
-        return []
+    if len(data) < LARGE:
+        return _secrets_in(data) if _SUSPECT.compiled.search(data) else []
+    hits = _SIEVE.hits(data)
+    if _ON_MANY_LINES in hits:
+        return _secrets_in(data)
+    lines = list(passages(data, hits.get(_ON_ONE_LINE, []), look_back=len(data)))
+    starts = list(accumulate((len(line) for _, line in lines), initial=0))
+    found = []
+    for secret in _secrets_in(b"".join(line for _, line in lines)):
+        index = bisect_right(starts, secret.start) - 1
+        skipped = lines[index][0] - starts[index]
+        found.append(secret._replace(start=secret.start + skipped, end=secret.end + skipped))
+    return found
+
+
+def _secrets_in(data: bytes) -> list[Secret]:
     found = sorted(
         (*by_token(data), *_by_structure(data), *_by_name(data)), key=lambda s: (s.start, not s.certain, -s.end)
     )

@@ -31,12 +31,13 @@ _IS_IBAN = Pattern(f"^{_IBAN}$")
 # Quicker to look for in a large text. Most links are plain, and can be cut out where that pattern ends.
 _PLAIN = r"""[^\x00-\x20"'`<>\\:\x80-\xff]"""
 PLAIN_LINK = rf"""https?://{_PLAIN}+[\x00-\x20"'`<>]"""
-HOST = r"\.[a-z]{2,24}(?::\d+)?/"
+_NOT_AFTER_HTTP = r"(?:[^a-z0-9./-]|[^/]/|(?:[^:]|[^ps]:|[^t]p:|[^p]s:)//)"
 # Every other destination matches one of these.
 TRIGGERS = [
     rf"://{_PLAIN}*[\\:\x80-\xff]",
     r"(?:ftps?|wss?|ssh|git|s3|gs)://|:\\/",
     r"[^/]www\.",
+    _NOT_AFTER_HTTP + r"[a-z0-9.-]+\.[a-z]{2,24}(?::\d+)?/",
     r"[\w.%+-]@[a-z0-9]",
     r"\+\d[ .()\d-]{7}",
     r"\d{3}[.-]\d{4}",
@@ -50,9 +51,7 @@ _DEFAULT_PORTS = {"http": ":80", "https": ":443", "ws": ":80", "wss": ":443"}
 _NOT_DOMAINS = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".js", ".ts", ".json", ".txt", ".yaml", ".html")
 _DIGITS_ONLY = str.maketrans("", "", "+ .()-")
 _LONGEST_NATIONAL = 10
-_LONGEST_HOST = 100
 _HOST_LETTERS = "abcdefghijklmnopqrstuvwxyz0123456789.-"
-_HOST_BYTES = _HOST_LETTERS.encode()
 
 
 def find_values(text: str, *, paths: bool = True) -> list[Value]:
@@ -68,12 +67,6 @@ def destinations(passages: Iterable[bytes]) -> list[Value]:
     spellings = {match.group(): None for data in passages for match in _DESTINATION.compiled.finditer(data)}
     values = (_read(spelling.decode(errors="replace")) for spelling in spellings)
     return list(dict.fromkeys(filter(None, values)))
-
-
-def follows_scheme(data: bytes, end: int) -> bool:
-    """Whether `HOST` matched in a whole link, which other patterns find."""
-    before, _, host = data[max(end - _LONGEST_HOST, 0) : end - 1].rpartition(b"://")
-    return before.endswith((b"http", b"https")) and not host.translate(None, _HOST_BYTES)
 
 
 def plain_links(data: bytes, ends: list[int]) -> list[Value]:

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gateway.scan.secrets import find_secrets, mask
+from gateway.scan.sieve import LARGE
 
 # Assembled here, so that no file holds anything that looks like a real credential.
 FILL = "a1B2c3D4" * 5
@@ -101,3 +102,16 @@ def test_anything_else_comes_back_as_the_same_object(value):
 def test_a_token_survives_in_no_surroundings(pieces):
     text = "".join(pieces)
     assert GITHUB not in mask(f"{text} {GITHUB} {text}".replace(GITHUB, f" {GITHUB} "))
+
+
+PIECES = [
+    *("password=", "--token ", "api_key", "=", ":", '"', "://a:", "@", " -u me:", "Cookie: a=", "Bearer ", "x" * 600),
+    *(" ", " " * 600, "\n", "\r\n", "\nplain line\n" * 9, "é", "\ud800", FILL, f"eyJ{FILL}.ab.", GITHUB, BEGIN, END),
+]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=300)
+@given(st.lists(st.sampled_from(PIECES), max_size=30))
+def test_a_large_text_is_masked_like_a_small_one(pieces):
+    text, filler = "\n" + "".join(pieces) + "\n", "." * LARGE
+    assert mask(filler + text + "!") == filler + mask(text + "!")

@@ -6,9 +6,9 @@ from itertools import pairwise
 
 from gateway.scan.pattern import Pattern
 from gateway.scan.results.marks import Edit
-from gateway.scan.results.sieve import passages
 from gateway.scan.secret_formats import STRUCTURES
 from gateway.scan.secrets import LONGEST_NAME, by_token, is_reference, kind_named, label
+from gateway.scan.sieve import passages
 
 Finder = Callable[[bytes, list[int]], Iterator[Edit]]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from gateway.scan.pattern import Pattern, encode
 from gateway.scan.results.marks import Edit, hidden_mark
-from gateway.scan.results.sieve import passages
+from gateway.scan.sieve import passages
 
 _ZERO_WIDTH = r"[\x{200B}-\x{200F}\x{2060}-\x{2064}\x{FEFF}\x{180E}]"
 _SELECTOR = r"[\x{FE00}-\x{FE0F}\x{E0100}-\x{E01EF}]"

@@ -14,8 +14,8 @@ from gateway.scan.finding import Finding
 from gateway.scan.results import credentials, hidden, injection
 from gateway.scan.results.marks import Edit
 from gateway.scan.results.payloads import change_payloads, flatten, lone_text, substitute
-from gateway.scan.results.sieve import LARGE, Sieve, passages
 from gateway.scan.secrets import LONGEST_NAME, MASK_PREFIX, kind_named, label
+from gateway.scan.sieve import LARGE, Sieve, passages
 from gateway.scan.values import Value
 
 MOST_VALUES = 5000
@@ -25,7 +25,7 @@ _SLOW_VALUES = 100_000
 
 _INJECTION, _HIDDEN, _CREDENTIALS = range(3)
 _SIEVE = Sieve([injection.TRIGGERS, hidden.TRIGGERS, *(triggers for triggers, _ in credentials.FINDERS)])
-_DESTINATIONS = Sieve([[values.PLAIN_LINK], values.TRIGGERS, [values.HOST]], spacing=0)
+_DESTINATIONS = Sieve([[values.PLAIN_LINK], values.TRIGGERS], spacing=0)
 
 
 @dataclass
@@ -66,8 +66,7 @@ def destinations_in(text: bytes) -> list[Value]:
         return values.find_values(text.decode(errors="replace"), paths=False)
     text = b"\n%b\n" % text
     hits = _DESTINATIONS.hits(text)
-    bare = [end for end in hits.get(2, []) if not values.follows_scheme(text, end)]
-    others = values.destinations(part for _, part in passages(text, sorted(hits.get(1, []) + bare), b" "))
+    others = values.destinations(part for _, part in passages(text, hits.get(1, []), b" "))
     return list(dict.fromkeys(values.plain_links(text, hits.get(0, [])) + others))
 
 

@@ -105,14 +105,16 @@ class Sieve:
         return database
 
 
-def passages(data: bytes, hits: list[int], boundary: bytes = b"\n") -> Iterator[tuple[int, bytes]]:
+def passages(
+    data: bytes, hits: list[int], boundary: bytes = b"\n", look_back: int = _LOOK_BACK
+) -> Iterator[tuple[int, bytes]]:
     """The text round the hits, on to the next `boundary`, with where it starts. No byte comes twice."""
     start = end = -1
     for hit in hits:
         if hit + _SPACING <= end:
             continue
         if hit > end:
-            floor = max(hit - _LOOK_BACK, end, 0)
+            floor = max(hit - look_back, end, 0)
             line = max(data.rfind(boundary, floor, max(hit - _SPACING, 0)), floor)
             if line > end:
                 if end >= 0:
