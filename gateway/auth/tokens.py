@@ -75,16 +75,24 @@ async def revoke_token(store: Store, audit: AuditLog, name: str, by: str) -> Tok
     def work(tx: Transaction) -> Token:
         if (token := _named(tx, name)) is None:
             raise GatepostError(f"No token is named {quoted(name)}. `gatepost token list` shows them.")
-        tx.execute("UPDATE tokens SET revoked = ? WHERE id = ?", (time.time(), token.id))
-        audit.append(tx, token.event("revoked", by))
+        revoke(tx, audit, token, by)
         return token
 
     return await store.write(work, durable=True)
 
 
+def revoke(tx: Transaction, audit: AuditLog, token: Token, by: str) -> None:
+    tx.execute("UPDATE tokens SET revoked = ? WHERE id = ?", (time.time(), token.id))
+    audit.append(tx, token.event("revoked", by))
+
+
+def revoked_ids(tx: Transaction) -> set[str]:
+    return {token_id for (token_id,) in tx.execute("SELECT id FROM tokens WHERE revoked IS NOT NULL")}
+
+
 async def list_tokens(store: Store) -> list[Token]:
     """All that are not revoked, oldest first."""
-    return await store.read(_standing)
+    return await store.read(standing)
 
 
 async def has_tokens(store: Store) -> bool:
@@ -112,9 +120,9 @@ def _token(row: tuple[Any, ...]) -> Token:
     return Token(token_id, name, role, loads(groups), created, expires)
 
 
-def _standing(tx: Transaction) -> list[Token]:
+def standing(tx: Transaction) -> list[Token]:
     return [_token(row) for row in tx.execute(f"{_STANDING} ORDER BY created")]
 
 
 def _named(tx: Transaction, name: str) -> Token | None:
-    return next((token for token in _standing(tx) if token.name.casefold() == name.casefold()), None)
+    return next((token for token in standing(tx) if token.name.casefold() == name.casefold()), None)

@@ -11,7 +11,8 @@ import click
 from gateway.audit.fingerprints import claim, key_faults, require_keys
 from gateway.audit.keys import ALL_KEYS
 from gateway.audit.verify import verify
-from gateway.cli.state import State, confirm_or_stop, with_state
+from gateway.cli.revocations import Revocations
+from gateway.cli.state import State, confirm_or_stop, os_user, with_state
 from gateway.errors import GatepostError
 from gateway.home import keys_folder
 from gateway.store import Store, StoreError, Transaction, open_postgres
@@ -20,8 +21,8 @@ from gateway.store.moved import mark_moved, refuse_if_moved
 from gateway.store.sqlite import SqliteStore
 from gateway.text import visible
 
-# An approval that was spent after the backup would let its call run a second time.
-_SPENT_ONCE = ("approvals", "handles", "console_links")
+# These last hours at most, and may have been spent or ended since the backup.
+_NOT_RESTORED = ("approvals", "handles", "grants", "console_links", "console_sessions")
 
 
 @click.group()
@@ -105,13 +106,15 @@ async def restore(state: State, file: Path, replace: bool, yes: bool) -> None:
         if replace and not yes:
             confirm_or_stop("store restore --replace", "Discard the store's log, pins and tokens for the backup's?")
 
-        def fill(target: Transaction) -> dict[str, int]:
+        def fill(target: Transaction) -> tuple[dict[str, int], int]:
             if not replace:
                 _require_empty(target, state.home, advice)
+            revocations = Revocations.read(target)
             revisions = target.execute("SELECT topic, number FROM revisions").fetchall()
             counts = saved.at_length(lambda source: copy_tables(source, target), writing=False)
-            for table in _SPENT_ONCE:
+            for table in _NOT_RESTORED:
                 target.execute(f"DELETE FROM {table}")
+            repeated = revocations.repeat(target, state.audit, os_user())
             # Running gateways notice a change only by a number that they have not seen.
             for topic, number in revisions:
                 target.execute(
@@ -119,11 +122,13 @@ async def restore(state: State, file: Path, replace: bool, yes: bool) -> None:
                     " ON CONFLICT (topic) DO UPDATE SET number = revisions.number + excluded.number",
                     (topic, number + 1),
                 )
-            return counts
+            return counts, repeated
 
-        counts = state.store.at_length(fill, writing=True)
+        counts, repeated = state.store.at_length(fill, writing=True)
     click.echo(f"Restored {_amount(counts)}. The log verifies.")
-    click.echo("Tokens, grants and pins are as they were then: revoke again what was revoked since.")
+    if repeated:
+        click.echo(f"Tokens and pins that were revoked since the backup stay revoked: {repeated:,}.")
+    click.echo("A revocation that this store never held is lost. Check `gatepost token list` and `gatepost pins list`.")
 
 
 def _working_copy(file: Path, folder: Path) -> Store:
