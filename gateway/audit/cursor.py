@@ -3,16 +3,19 @@
 import os
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
 from gateway.audit.query import pruned_through
 from gateway.audit.record import GENESIS
 from gateway.errors import GatepostError
+from gateway.home import create_once
 from gateway.store import Transaction
 
 _FILE_LIMIT = 4096
+_IN_USE = "cursors"
 _AFRESH = "To start from the oldest record, delete the cursor file or leave out --after."
 
 
@@ -56,6 +59,24 @@ def read_cursor(path: Path) -> Cursor | None:
             return None
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             return Cursor.parse(file.read(_FILE_LIMIT), str(path))
+
+
+def remember(home: Path, path: Path) -> None:
+    """Note a cursor file in the state folder, where `furthest_behind` finds it."""
+    with _explained(path):
+        (home / _IN_USE).mkdir(exist_ok=True)
+        name = os.fsencode(path.resolve())
+        create_once(home / _IN_USE / sha256(name).hexdigest(), lambda draft: draft.write_bytes(name))
+
+
+def furthest_behind(tx: Transaction, home: Path) -> tuple[int, Path] | None:
+    """Of the remembered cursor files that still fit this log, the one that has exported least."""
+    places = []
+    for note in (home / _IN_USE).glob("[!.]*"):
+        if cursor := read_cursor(path := Path(os.fsdecode(note.read_bytes()))):
+            with suppress(GatepostError):
+                places.append((cursor.locate(tx), path))
+    return min(places, default=None)
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from gateway.audit.cursor import Cursor, advancing, head, read_cursor
+from gateway.audit.cursor import Cursor, advancing, head, read_cursor, remember
 from gateway.audit.export import FORMATS, export, signed_head
 from gateway.audit.query import Filter
 from gateway.cli.log_filters import filter_options
@@ -37,6 +37,8 @@ async def export_records(
     if (after is not None or cursor_file) and filters["until"] is not None:
         raise click.UsageError("With --until, a cursor would pass over the later records. Leave one of them out.")
     start = read_cursor(cursor_file) if cursor_file else None if after is None else Cursor.parse(after, "--after")
+    if cursor_file:
+        remember(state.home, cursor_file)
     whole = file_format == "jsonl" and Filter(**filters) == Filter()
     end = await (signed_head(state.store, state.audit) if whole else state.store.read(head))
     with advancing(cursor_file, end) if cursor_file else nullcontext():

@@ -8,6 +8,7 @@ import click
 import msgspec
 
 from gateway.audit.checkpoint import Checkpoint
+from gateway.audit.cursor import furthest_behind
 from gateway.audit.keys import public_keys
 from gateway.audit.offline import verify_export
 from gateway.audit.prune import last_before, prune
@@ -116,6 +117,15 @@ async def prune_log(state: State, before: str | None, keep: str | None, yes: boo
     if through <= verdict.after:
         click.echo("No record is that old.")
         return
+    behind = await state.store.browse(lambda tx: furthest_behind(tx, state.home))
+    if behind and behind[0] < through:
+        through, file = behind
+        click.echo(
+            f"Records after {through} are kept, since the cursor in {visible(str(file))} has not passed them."
+            " Run that export, or delete the file."
+        )
+        if through <= verdict.after:
+            return
     span = f"records {verdict.after + 1} to {through}"
     if not yes and ask(f"Delete {span} for good, and keep {verdict.last - through}?") != "y":
         click.echo("Nothing was deleted.")

@@ -69,3 +69,19 @@ async def test_the_command(audit, reads, db, monkeypatch):
     db.execute("UPDATE events SET tool = 'ls' WHERE seq = 5")
     assert "Nothing was deleted" in gatepost("log", "prune", "--keep", "1d", "--yes", status=1).stderr
     assert db.execute("SELECT COUNT(*) FROM events").fetchone() == (4,)
+
+
+async def test_what_a_cursor_file_has_not_passed_is_kept(reads, tmp_path):
+    def pruned():
+        return gatepost("log", "prune", "--keep", "1d", "--yes").stdout
+
+    for name in ("siem", "given-up"):
+        await reads(3)
+        gatepost("log", "export", "--format", "ocsf", "--cursor-file", tmp_path / name)
+    await reads(3)
+    assert f"Records after 4 are kept, since the cursor in {tmp_path / 'siem'}" in pruned()
+    assert '"seq":5,' in gatepost("log", "export", "--cursor-file", tmp_path / "siem").stdout
+    assert "Deleted records 5 to 7" in pruned()
+    assert "Deleted" not in pruned()
+    (tmp_path / "given-up").unlink()
+    assert "Deleted records 8 to 10" in pruned()
