@@ -3,14 +3,18 @@
 import asyncio
 import json
 import select
+import shutil
 import socket
+import subprocess
+import tempfile
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import httpx2
+import pytest
 
 from gateway.audit import AuditLog
 from gateway.auth.tokens import create_token
@@ -27,6 +31,28 @@ def ran(response):
 def peak_megabytes(process):
     status = dict(line.split(":", 1) for line in Path(f"/proc/{process.pid}/status").read_text().splitlines())
     return int(status["VmHWM"].split()[0]) / 1024
+
+
+@contextmanager
+def small_disk(megabytes, **user):
+    """A tmpfs in a mount namespace of its own, reached through the process that holds it."""
+    with tempfile.TemporaryDirectory() as folder:
+        script = (
+            f'mount -t tmpfs -o size={megabytes}m,mode=700 tmpfs "$0" && touch "$0/filler" && echo mounted && exec cat'
+        )
+        command = ["sh", "-c", 'exec unshare -rm sh -c "$0" "$1"', script, folder]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, **user) as holder:
+            if not holder.stdout.readline():
+                pytest.skip("this system gives no mount namespace for a small disk")
+            yield Path(f"/proc/{holder.pid}/root{folder}")
+
+
+def fill(disk):
+    """Returns the file that took the space."""
+    with suppress(OSError):
+        (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).total))
+    assert shutil.disk_usage(disk).free == 0
+    return disk / "filler"
 
 
 def rows(home, query):

@@ -1,17 +1,18 @@
 """While the store is away no call runs, and afterwards the same process serves again."""
 
-import os
+import secrets
 import shlex
 import shutil
 import subprocess
-from contextlib import closing, suppress
+from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 import pytest
 
-from tests.faults.rig import StallingProxy, assert_accounted_for, ran
+from tests.faults.rig import StallingProxy, assert_accounted_for, fill, ran, small_disk
 from tests.support import wire
-from tests.support.postgres import Postgres
+from tests.support.postgres import Postgres, server_user
 from tests.support.terminal import gatepost
 from tests.support.wire import decision_of, eventually
 
@@ -87,15 +88,30 @@ def test_full_disk(server, wrap, home, tmp_path, monkeypatch):
     client = wrap(server)
     assert ran(client.call("read_note"))
     disk = Path(f"/proc/{client.process.pid}/root{home}")
-    with suppress(OSError):
-        (disk / "filler").write_bytes(bytes(5 << 20))
-    assert os.statvfs(disk).f_bavail == 0
+    filler = fill(disk)
 
     for tool in ("read_note", "delete_note"):
         assert "full" in decision_of(client.call(tool, {"while": "full" * 5000}))["reason"]
     assert "result" in client.request("ping")
-    (disk / "filler").unlink()
+    filler.unlink()
     assert ran(client.call("read_note"))
     assert [call["arguments"] for call in server.calls()] == [{}, {}]
     shutil.copytree(disk, home, dirs_exist_ok=True, ignore=shutil.ignore_patterns("*-shm"))
     assert_accounted_for(server, home)
+
+
+def test_full_disk_under_postgres(replicas, server, wrap, home):
+    with small_disk(96, **server_user()) as disk, closing(Postgres("fsync=off", disk=disk)) as database:
+        one = replicas(1, url=database.new_store())
+        clients = [one.client(0), wrap(server)]
+        assert all(ran(client.call("read_note")) for client in clients)
+        filler = fill(disk)
+        too_long_for_a_page = " ".join(secrets.token_hex(2) for _ in range(10_000))
+        for client, tool in product(clients, ("read_note", "delete_note")):
+            assert "disk is full" in decision_of(client.call(tool, {"while": too_long_for_a_page}))["reason"]
+        filler.unlink()
+        assert all(ran(client.call("read_note")) for client in clients)
+        assert [call["arguments"] for call in server.calls()] == [{}] * 4
+        assert_accounted_for(server, home)
+        one.close()
+        clients[1].close()

@@ -18,21 +18,24 @@ def program(name):
     return str(found[-1]) if found else system_program(name)
 
 
+def server_user():
+    """Options for `subprocess`. The server refuses to run as root."""
+    return {"user": "nobody", "group": 65534} if os.geteuid() == 0 else {}
+
+
 class Postgres:
-    def __init__(self, *settings):
-        self._pg_ctl = program("pg_ctl")
-        # The server refuses to run as root.
-        self._user = {"user": "nobody", "group": 65534} if os.geteuid() == 0 else {}
+    def __init__(self, *settings, disk=None):
+        self._pg_ctl, self._user = program("pg_ctl"), server_user()
         self.folder, self.port = Path(tempfile.mkdtemp(prefix="gatepost-postgres-")), free_port()
         self._settings = ("listen_addresses=127.0.0.1", "unix_socket_directories=", f"port={self.port}", *settings)
-        self._databases = 0
+        self._data, self._databases = (disk or self.folder) / "data", 0
         if self._user:
             shutil.chown(self.folder, **self._user)
         self._control("init", "-o", "--username gatepost --auth trust --encoding UTF8 --no-sync")
         self.start()
 
     def _control(self, *arguments, check=True):
-        command = [self._pg_ctl, "--pgdata", self.folder / "data", *arguments]
+        command = [self._pg_ctl, "--pgdata", self._data, *arguments]
         subprocess.run(command, cwd=self.folder, check=check, capture_output=True, **self._user)
 
     def start(self):
