@@ -19,7 +19,7 @@ _ENCODED_LABEL = "UFJJVkFURSBLRVktLS0t|BSSVZBVEUgS0VZLS0tLS|QUklWQVRFIEtFWS0tLS0
 _BODY = Pattern(f"(?:{_KEY_BODY})[A-Za-z0-9+/]{{20}}")
 _ENCODED = Pattern(_ENCODED_LABEL)
 _SUSPECT, _ESCAPE = range(2)
-_SIGNS = [f"(?-i:{sign})" for sign in (*TOKEN_SIGNS, _KEY_BODY, _ENCODED_LABEL, "PRIVATE[ +]KEY", "eyJ")]
+_SIGNS = [f"(?-i:{sign})" for sign in (*TOKEN_SIGNS, _KEY_BODY, _ENCODED_LABEL, "PRIVATE[ +]KEY")]
 _SIEVE = Sieve([_SIGNS, ["%[0-9a-f]{2}"]])
 _SHORTEST = 15
 # As printed in AWS's manuals, and the sample token of jwt.io.

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from gateway.guards import texts
 from gateway.protocol.codec import loads
-from gateway.provenance.mentions import comparable, is_everyday, site_of
-from gateway.scan.values import Value, find_values
+from gateway.provenance.mentions import comparable, is_everyday
+from gateway.scan.values import Value, find_values, site_of
 from gateway.store import Store, Transaction
 from gateway.text import shorten, visible
 

@@ -1,15 +1,16 @@
 """The addresses, links, numbers and paths that a call's arguments mention."""
 
+import os
 import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from gateway.scan.pattern import encode
 from gateway.scan.results import destinations_in
-from gateway.scan.values import Value, find_values
+from gateway.scan.values import Value, find_values, site_of
 
 # Text that is stored or shown. A link in it is data, and the call sends nothing there.
 _PROSE_ENDINGS = (
@@ -30,6 +31,7 @@ _EVERYDAY_SITES = frozenset(
     }
 )
 _LONGEST_PATH = 4096
+_LONGEST_KEY = 200
 _PHONE_LENGTHS = range(10, 16)
 _NOUNS = {"email": "recipient", "url": "link", "phone": "phone number", "account": "account", "path": "path"}
 
@@ -46,19 +48,31 @@ class Mention(NamedTuple):
 
 def mentions(texts: Sequence[tuple[str, str]]) -> list[Mention]:
     found: dict[Value, bool] = {}
+    has_parts = None
     for key, text in texts:
         if text.isalpha():  # as most keys are
             continue
-        name = key.casefold()
-        is_named = name in _DESTINATION_KEYS or any(word in name for word in _DESTINATION_WORDS)
-        is_prose = name.endswith(_PROSE_ENDINGS) and not is_named
+        name, is_named, is_prose = _read_key(key[-_LONGEST_KEY:])
         values = destinations_in(encode(text)) if is_prose else _values_in_address(name, text)
+        if not values:
+            continue
         is_addressed = is_named or (not is_prose and text.count(" ") < _WORDS_PER_ADDRESS * len(values))
+        if is_addressed and has_parts is None:
+            has_parts = any(key.casefold() in _REQUEST_PARTS or text in _REQUEST_PARTS for key, text in texts[:100])
+        carries_more = is_addressed and (has_parts or "@" in site_of(text.partition("://")[2]))
         for value in map(comparable, values):
-            if value.kind == "url" and is_addressed and _carries_more(text, texts):
+            if value.kind == "url" and carries_more:
                 value = Value("url", value.text + "?")
             found[value] = found.get(value, False) or is_addressed
     return [Mention(*item) for item in found.items()]
+
+
+@lru_cache(maxsize=1024)
+def _read_key(key: str) -> tuple[str, bool, bool]:
+    """The key in lower case, whether it names a destination, and whether it holds prose."""
+    name = key.casefold()
+    is_named = name in _DESTINATION_KEYS or any(word in name for word in _DESTINATION_WORDS)
+    return name, is_named, name.endswith(_PROSE_ENDINGS) and not is_named
 
 
 def _values_in_address(name: str, text: str) -> list[Value]:
@@ -75,11 +89,6 @@ def _values_in_address(name: str, text: str) -> list[Value]:
     return [*values, Value("path", text)] if "://" not in text and ("/" in text or "\\" in text) else values
 
 
-def _carries_more(link: str, texts: Sequence[tuple[str, str]]) -> bool:
-    has_login = "@" in site_of(link.partition("://")[2])
-    return has_login or any(key.casefold() in _REQUEST_PARTS or text in _REQUEST_PARTS for key, text in texts[:100])
-
-
 def comparable(value: Value) -> Value:
     kind, text = value
     if kind == "url":
@@ -92,7 +101,7 @@ def comparable(value: Value) -> Value:
     if kind != "path":
         return value
     path = posixpath.normpath(text.replace("\\", "/"))
-    home = Path.home().as_posix()
+    home = os.path.expanduser("~").replace("\\", "/")
     return Value(kind, "~" + path.removeprefix(home) if path.startswith(f"{home}/") else path)
 
 
@@ -103,10 +112,6 @@ def _host(written: str) -> str:
             written = unquote(written)[:300].lower().encode("idna").decode()
     host = written.partition(":")[0].rstrip(".")
     return written if host in ("localhost", "127.0.0.1") or host.startswith("[") else host
-
-
-def site_of(link: str) -> str:
-    return link.partition("/")[0].partition("?")[0].partition("#")[0]
 
 
 def is_everyday(site: str) -> bool:

@@ -4,8 +4,7 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
-from gateway.provenance.mentions import site_of
-from gateway.scan.values import Value
+from gateway.scan.values import Value, site_of
 from gateway.store import Transaction
 
 # "own": in the caller's arguments before any result had it, so presumably from the person.
@@ -44,16 +43,47 @@ class Sightings:
     def marker(self, name: str) -> dict[str, tuple[str | None, int]]:
         return {self._digest("marker", name): (None, 0)}
 
-    def find(self, tx: Transaction, kind: str, text: str) -> Sighting | None:
-        query = "SELECT origin, source, seen FROM sightings WHERE digest = ? AND seen > ?"
-        row = tx.execute(query, (self._digest(kind, text), time.time() - KEPT_FOR)).fetchone()
-        return Sighting(*row) if row else None
+    def lookup(self, tx: Transaction) -> "Lookup":
+        return Lookup(tx, self._digest)
 
-    def beginnings(self, tx: Transaction, link: str) -> list[tuple[Sighting, str]]:
+
+class Lookup:
+    """One transaction's questions. Each is a round trip to PostgreSQL, so they are asked together, and once."""
+
+    def __init__(self, tx: Transaction, digest: Callable[[str, str], str]) -> None:
+        self._tx = tx
+        self._digest = digest
+        self._found: dict[tuple[str, str], Sighting | None] = {}
+        self._lengths: dict[str, list[int]] = {}
+
+    def fetch(self, values: Iterable[tuple[str, str]]) -> None:
+        wanted = {self._digest(*value): value for value in values if value not in self._found}
+        self._found.update(dict.fromkeys(wanted.values()))
+        digests = list(wanted)
+        for start in range(0, len(digests), _ROWS_A_STATEMENT):
+            batch = digests[start : start + _ROWS_A_STATEMENT]
+            query = (
+                f"SELECT digest, origin, source, seen FROM sightings WHERE digest IN ({', '.join('?' * len(batch))})"
+            )
+            for digest, origin, source, seen in self._tx.execute(query, batch):
+                if seen > time.time() - KEPT_FOR:
+                    self._found[wanted[digest]] = Sighting(origin, source, seen)
+
+    def find(self, kind: str, text: str) -> Sighting | None:
+        if (kind, text) not in self._found:
+            self.fetch([(kind, text)])
+        return self._found[kind, text]
+
+    def beginnings(self, link: str) -> list[tuple[Sighting, str]]:
         """The known links that this one starts with, each with what follows it."""
-        query = "SELECT DISTINCT length FROM sightings WHERE site = ? AND length < ? ORDER BY length LIMIT ?"
-        lengths = tx.execute(query, (self._digest("site", site_of(link)), len(link), _MOST_LENGTHS)).fetchall()
-        return [(found, link[length:]) for (length,) in lengths if (found := self.find(tx, "url", link[:length]))]
+        if (site := site_of(link)) not in self._lengths:
+            query = "SELECT DISTINCT length FROM sightings WHERE site = ? ORDER BY length LIMIT ?"
+            self._lengths[site] = [
+                row[0] for row in self._tx.execute(query, (self._digest("site", site), _MOST_LENGTHS))
+            ]
+        starts = [link[:length] for length in self._lengths[site] if length < len(link)]
+        self.fetch(("url", start) for start in starts)
+        return [(found, link[len(start) :]) for start in starts if (found := self.find("url", start))]
 
 
 def save(tx: Transaction, rows: dict[str, tuple[str | None, int]], origin: Origin, source: str) -> None:

@@ -10,10 +10,10 @@ from gateway.protocol.codec import dumps
 from gateway.provenance import sightings
 from gateway.provenance.backlog import Backlog
 from gateway.provenance.definitions import Definitions
-from gateway.provenance.mentions import Mention, comparable, is_everyday, path_endings, site_of
-from gateway.provenance.sightings import Origin, Sighting, Sightings
+from gateway.provenance.mentions import Mention, comparable, is_everyday, path_endings
+from gateway.provenance.sightings import Lookup, Origin, Sighting, Sightings
 from gateway.scan.results import Inspection
-from gateway.scan.values import Value
+from gateway.scan.values import Value, site_of
 from gateway.store import Store, Transaction
 
 # Seen again within this time, a value needs no second write.
@@ -103,12 +103,14 @@ class Provenance:
             await self.backlog.settle(known.caller, give_up)
 
         def work(tx: Transaction) -> Trace:
-            flagged = known.find(tx, "marker", "flagged")
+            lookup = known.lookup(tx)
+            flagged = lookup.find("marker", "flagged")
             trace = Trace(flagged=None if reads else flagged)
-            for mention in mentions:
-                # Only a flagged result leaves anything but destinations, or makes a link in plain text matter.
-                if flagged or (mention.addressed and mention.value.kind != "path"):
-                    _trace_one(tx, known, mention, reads, trace)
+            # Only a flagged result leaves anything but destinations, or makes a link in plain text matter.
+            telling = [one for one in mentions if flagged or (one.addressed and one.value.kind != "path")]
+            lookup.fetch(one.value for one in telling)
+            for mention in telling:
+                _trace_one(lookup, mention, reads, trace)
             return trace
 
         trace = await self._store.read(work)
@@ -121,14 +123,14 @@ class Provenance:
         return trace
 
 
-def _trace_one(tx: Transaction, known: Sightings, mention: Mention, reads: bool, trace: Trace) -> None:
+def _trace_one(known: Lookup, mention: Mention, reads: bool, trace: Trace) -> None:
     kind, text = mention.value
-    exact = known.find(tx, kind, text)
+    exact = known.find(kind, text)
     related = []
     if kind == "path":
-        related = [found for ending in path_endings(text)[1:] if (found := known.find(tx, kind, ending))]
+        related = [found for ending in path_endings(text)[1:] if (found := known.find(kind, ending))]
     elif kind == "url" and exact is None:
-        related = _related_links(tx, known, text, reads)
+        related = _related_links(known, text, reads)
     for sighting in [exact] if exact else related:
         if sighting.origin == "flagged":
             trace.planted = f"this {mention.noun} comes from {sighting.source}, which held instructions to the model"
@@ -138,28 +140,29 @@ def _trace_one(tx: Transaction, known: Sightings, mention: Mention, reads: bool,
             elif exact is None:
                 trace.new_destination = f"data was added to a link that first appeared in {sighting.source}"
     is_unknown = not (exact or related) and mention.addressed and kind != "path"
-    if is_unknown and (not reads or "?" in text) and (overflow := known.find(tx, "marker", "overflowed")):
+    if is_unknown and (not reads or "?" in text) and (overflow := known.find("marker", "overflowed")):
         trace.new_destination = (
             f"this {mention.noun} may come from {overflow.source}, whose destinations are not all known"
         )
 
 
-def _related_links(tx: Transaction, known: Sightings, link: str, reads: bool) -> list[Sighting]:
+def _related_links(known: Lookup, link: str, reads: bool) -> list[Sighting]:
     """For a link that was never seen as it is: what it may have been built from."""
     name = site_of(link)
-    site = known.find(tx, "site", name)
+    site = known.find("site", name)
     if site is None:
         labels = name.split(".")[-8:]
         parents = [".".join(labels[start:]) for start in range(1, len(labels) - 1)]
         return [
             found
             for parent in parents
-            if (found := known.find(tx, "site", parent))
+            if (found := known.find("site", parent))
             and (found.origin == "flagged" or not reads or _holds_data(link.replace(parent, "", 1)))
         ]
-    beginnings = known.beginnings(tx, link)
     if site.origin == "own":
+        beginnings = known.beginnings(link) if known.find("marker", "flagged") else []
         return [found for found, _ in beginnings if found.origin == "flagged"]
+    beginnings = known.beginnings(link)
     if is_everyday(name):  # its owner is not who wrote the link, so only a link that was given can carry data to them
         return [
             found

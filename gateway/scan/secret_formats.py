@@ -28,8 +28,8 @@ TOKENS = {
     "notion-token": r"ntn_[A-Za-z0-9]{30,}",
     "age-key": r"AGE-SECRET-KEY-1[A-Z0-9]{20,}",
 }
-# The shortest form of each. A sieve would report an open-ended run once for every character.
-TOKEN_SIGNS = [source.replace(",}", "}") for source in TOKENS.values()]
+# The shortest form of each, and of a JWT. A sieve would report an open-ended run once for every character.
+TOKEN_SIGNS = [source.replace(",}", "}") for source in TOKENS.values()] + [r"eyJ[\w-]{14,}\."]
 
 _GAP = r"(?:\s|\\+[nr])*"
 _BASE64 = r"[A-Za-z0-9+/=.]"

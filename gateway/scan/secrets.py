@@ -43,7 +43,7 @@ _REFERENCES = (MASK_PREFIX, "${", "{{", "os.environ", "os.getenv", "process.env"
 _KEY_SIGN = "PRIVATE KEY"
 _SIGNS = [
     *TOKEN_SIGNS,
-    *(rf"--[\w-]*{_ENDING} ", _ENDING + _IS, "eyJ", r"://[^\n @]*@", "Bearer ", "(?i:cookie):", r"\s(?:-u|--user)[ =]"),
+    *(rf"--[\w-]*{_ENDING} ", _ENDING + _IS, r"://[^\n @]*@", "Bearer ", "(?i:cookie):", r"\s(?:-u|--user)[ =]"),
 ]
 _SUSPECT = Pattern("|".join((_KEY_SIGN, *_SIGNS)))
 _ON_ONE_LINE, _ON_MANY_LINES = range(2)

@@ -82,8 +82,9 @@ def find_paths(data: bytes) -> list[Value]:
     return list(dict.fromkeys(Value("path", _path(spelling)) for spelling in spellings))
 
 
-def host_of(url: Value) -> str:
-    return url.text.partition("/")[0]
+def site_of(link: str) -> str:
+    """The host, with any login and port, of a link without its scheme."""
+    return link.partition("/")[0].partition("?")[0].partition("#")[0]
 
 
 def _read(text: str) -> Value | None:
@@ -118,7 +119,7 @@ def _link(text: str) -> Value | None:
     scheme, separator, rest = text.partition("://")
     if not separator or not scheme.isalnum():
         link = _located(text, "")
-        return None if link is None or host_of(link).endswith(_NOT_DOMAINS) else link
+        return None if link is None or site_of(link.text).endswith(_NOT_DOMAINS) else link
     return _located(rest, _DEFAULT_PORTS.get(scheme.lower(), ""))
 
 
@@ -130,7 +131,7 @@ def _located(rest: str, default_port: str) -> Value | None:
     rest = rest.partition("](")[0].rstrip(".,;:!?*")
     if rest.endswith((")", "]", "}")):
         rest = _without_unopened(rest)
-    authority = rest.partition("/")[0].partition("?")[0].partition("#")[0]
+    authority = site_of(rest)
     host = authority.rpartition("@")[2].lower().removesuffix(default_port).rstrip(".")
     return Value("url", f"{host}/{rest[len(authority) :].removeprefix('/')}") if host else None
 

@@ -52,7 +52,7 @@ class Inspection:
         """Destinations, and paths if there are findings. Found on first use."""
         if len(self._found) <= MOST_VALUES:
             return set(self._found)
-        by_host = {values.host_of(each): each for each in reversed(self._found) if each.kind == "url"}
+        by_host = {values.site_of(each.text): each for each in reversed(self._found) if each.kind == "url"}
         others = [each for each in self._found if each.kind != "url"]
         return set(list(dict.fromkeys([*reversed(by_host.values()), *others, *self._found]))[:MOST_VALUES])
 
