@@ -1,13 +1,18 @@
+import json
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
+from anyio.from_thread import start_blocking_portal
 from playwright.sync_api import expect
 
-from tests.console.browsing import CHROMIUM, console_page, served_page, wrapped
+from tests.auth.conftest import listening
+from tests.console.browsing import CHROMIUM, blank_page, console_page, served_page, wrapped
+from tests.console.issuer import CodeIssuer
 from tests.real.processes import call_isolated
+from tests.support.served import Served
 from tests.support.terminal import gatepost_json
 from tests.support.wire import DELETE, READ, WRITE, ScriptedServer, decision_of, text_of
 
@@ -132,6 +137,27 @@ def keep_the_session_from_other_ports(command):
         assert not page.context.cookies()
 
 
+def sign_in_at_the_issuer(folder):
+    with (
+        start_blocking_portal() as loop,
+        loop.wrap_async_context_manager(listening(lambda port: CodeIssuer())) as (issuer, port),
+    ):
+        issuer.url = f"http://localhost:{port}"  # another site than 127.0.0.1
+        oidc = {"issuer": issuer.url, "audience": "api", "client_id": "web", "client_secret": "s3"}
+        config = {
+            "oidc": oidc | {"roles": {"approver": ["sre"]}},
+            "mcpServers": {"gone": {"command": "no-such-program"}},
+        }
+        (file := Path(folder, "config.json")).write_text(json.dumps(config))
+        with Served("--config", file, token=False) as served, blank_page() as page:
+            page.goto(served.url + "/console/reviews")
+            page.get_by_role("link", name="Use single sign-on").click()
+            page.get_by_role("link", name="Continue").click()
+            expect(page.get_by_text("Nothing to review")).to_be_visible()
+            (cookie,) = page.context.cookies()
+            assert page.url == f"{served.url}{cookie['path']}/reviews" != f"{served.url}/console/reviews"
+
+
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
 
 
@@ -142,6 +168,8 @@ def test_other_ports_get_no_session_and_links_still_arrive(command):
 
 
 @needs_chromium
-@pytest.mark.parametrize("visit", [answer_waiting_calls, accept_a_changed_definition, show_hostile_markup_as_text])
+@pytest.mark.parametrize(
+    "visit", [answer_waiting_calls, accept_a_changed_definition, show_hostile_markup_as_text, sign_in_at_the_issuer]
+)
 def test_in_a_browser(visit, tmp_path):
     call_isolated(visit, tmp_path)

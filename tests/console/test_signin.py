@@ -3,9 +3,7 @@ import os
 import re
 import subprocess
 import threading
-from base64 import b64encode, urlsafe_b64encode
 from contextlib import ExitStack
-from hashlib import sha256
 from html import unescape
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -14,7 +12,6 @@ from urllib.parse import parse_qsl, urlsplit
 import httpx2
 import pytest
 from msgspec.structs import replace
-from starlette.requests import Request
 from starlette.responses import JSONResponse
 from starlette.routing import Route, Router
 
@@ -23,7 +20,8 @@ from gateway.auth import Door, DoorSettings, OidcSettings, Principal
 from gateway.auth.tokens import create_token, revoke_token
 from gateway.console.signin import is_console_page, signin_routes
 from gateway.serve import local
-from tests.auth.conftest import MockIssuer, listening
+from tests.auth.conftest import listening
+from tests.console.issuer import CodeIssuer
 from tests.support.served import HttpClient, Served, new_token
 from tests.support.terminal import GATEPOST, at_terminal, gatepost
 
@@ -117,23 +115,6 @@ async def test_behind_a_proxy(web):
 @pytest.mark.parametrize("target", ["", "//x", "http://x", "/consoles", "/console/%2e%2e/x", "/console/\r\nx"])
 def test_only_console_pages_are_targets(target):
     assert not is_console_page(target)
-
-
-class CodeIssuer(MockIssuer):
-    async def __call__(self, scope, receive, send):
-        if scope["path"] == "/keys":
-            return await super().__call__(scope, receive, send)
-        answer = {"issuer": self.url, "jwks_uri": self.url + "/keys"}
-        answer |= {"authorization_endpoint": self.url + "/authorize", "token_endpoint": self.url + "/token"}
-        if scope["path"] == "/token":
-            request = Request(scope, receive)
-            form = dict(parse_qsl((await request.body()).decode()))
-            challenge = urlsafe_b64encode(sha256(form["code_verifier"].encode()).digest()).decode().rstrip("=")
-            assert (challenge, form["redirect_uri"]) == (self.asked["code_challenge"], self.asked["redirect_uri"])
-            assert request.headers["authorization"] == "Basic " + b64encode(b"web:s3").decode()
-            claims = {"aud": "web", "nonce": self.asked["nonce"], "groups": ["sre"], **self.changes}
-            answer = {"id_token": self.bearer(**claims)["authorization"].split()[1]}
-        return await JSONResponse(answer)(scope, receive, send)
 
 
 async def test_oidc(web, monkeypatch):
