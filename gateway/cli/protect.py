@@ -118,7 +118,7 @@ class _Job:
     def read(self, given: Sequence[Path], limits: Limits) -> list[SavedFile]:
         paths = given or [found.path for found in find_configs() if found.path.stat().st_size]
         if not paths:
-            say("No client's config file was found. Give its path.")
+            say("No client's config file was found. Give its path, or see `gatepost serve --help` if you have none.")
         files = []
         for path in {path.resolve(): path for path in paths}.values():
             with self.attempt():

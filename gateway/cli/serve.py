@@ -149,7 +149,7 @@ def _welcome(config: Config, local: str, token: str | None) -> None:
     lines = [f"Gatepost is listening on {local}"]
     lines += [f"  {name}: {base}/servers/{name}/mcp" for name in config.servers]
     lines += [f"  all together: {base}/mcp", f"The console: {base}/console"]
-    lines += ["  to sign in, make a token: gatepost token create NAME --role approver"]
+    lines += ["  to sign in, make a token: gatepost token create NAME --role approver (admin, to see the log too)"]
     if token:
         headers = {"Authorization": f"Bearer {token}"}
         entries = {
