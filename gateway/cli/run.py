@@ -95,12 +95,13 @@ async def _wrap(
             policy, lock_file = load_policy(policy_name), read_lock_file(locked) if locked else None
             policy.shaping.require_profile(profile)
             limits = policy.limits
+            ours = {variable for webhook in policy.notify.webhooks for variable in webhook.variables}
             state = await stack.enter_async_context(open_state())
             server = await make_server(
                 name,
                 governed(name, entry(), Path.cwd(), policy, sandbox, locked),
                 folder=Path.cwd(),
-                environment=os.environ,
+                environment={name: value for name, value in os.environ.items() if name not in ours},
                 limits=limits,
                 store=state.store,
                 home=state.home,

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from gateway.settings import Location
+from gateway.settings import Location, variables_in
 
 
 def webhook_url(text: str) -> str:
@@ -46,3 +46,7 @@ class Webhook(Struct, frozen=True):
         for text, check in ((self.url, webhook_url), (self.secret, webhook_key)):
             if "${" not in text:
                 check(text)
+
+    @property
+    def variables(self) -> list[str]:
+        return variables_in(self.url) + variables_in(self.secret)

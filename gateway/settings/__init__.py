@@ -9,7 +9,17 @@ ValueError. Unknown keys are errors, except those in a Struct's `ignored_keys`. 
 
 from gateway.settings.document import Document, is_struct
 from gateway.settings.tree import Located, Location
-from gateway.settings.values import Count, Duration, PositiveDuration, Size, expand, parse_duration, quoted, suggest
+from gateway.settings.values import (
+    Count,
+    Duration,
+    PositiveDuration,
+    Size,
+    expand,
+    parse_duration,
+    quoted,
+    suggest,
+    variables_in,
+)
 
 __all__ = [
     "Count",
@@ -24,4 +34,5 @@ __all__ = [
     "parse_duration",
     "quoted",
     "suggest",
+    "variables_in",
 ]

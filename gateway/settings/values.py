@@ -24,6 +24,9 @@ def suggest(wrong: str, valid: Collection[str]) -> str:
     return "".join(f'Did you mean "{name}"? ' for name in nearest) + f"Valid here: {', '.join(valid)}."
 
 
+_VARIABLE = r"\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}"
+
+
 def expand(text: str, *, own: bool = False) -> str:
     """Replace `${VAR}`, `${env:VAR}` and `${VAR:-default}`. `own`: the text is for no server."""
     import re2
@@ -36,7 +39,13 @@ def expand(text: str, *, own: bool = False) -> str:
             raise GatepostError(f"${{{name}}} is used, but {name} is not set. Set it, or write ${{{name}:-default}}.")
         return os.environ.get(name) or default or ""
 
-    return str(re2.sub(r"\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}", value, text))
+    return str(re2.sub(_VARIABLE, value, text))
+
+
+def variables_in(text: str) -> list[str]:
+    import re2
+
+    return [name for name, _ in re2.findall(_VARIABLE, text)]
 
 
 def _amount(text: str, units: Mapping[str, float], expected: str) -> float:
