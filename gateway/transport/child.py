@@ -73,6 +73,14 @@ class Command:
         return child
 
 
+def _end_of_record(stderr: bytes) -> int:
+    """The backlog of an unread stderr is counted in records, so each is small. Half a credential would go unmasked."""
+    start = stderr[:_LONGEST_STDERR_LINE]
+    if (end := start.rfind(b"\n") + 1) or len(stderr) <= _LONGEST_STDERR_LINE:
+        return end
+    return start.rfind(b",") + 1 or start.rfind(b" ") + 1 or len(start)
+
+
 class _Child(asyncio.SubprocessProtocol):
     def __init__(self, command: Command, receiver: Receiver) -> None:
         self._command = command
@@ -112,15 +120,11 @@ class _Child(asyncio.SubprocessProtocol):
             for value in self._lines.feed(data):
                 self._receiver.receive(value)
             return
-        lines, _, self._stderr = (self._stderr + data).rpartition(b"\n")
-        if len(self._stderr) > _LONGEST_STDERR_LINE:
-            lines, self._stderr = lines + b"\n" + self._stderr, b""
-        text = lines.replace(b"\r", b"").decode(errors="replace")
-        # The backlog of an unread stderr is counted in records, so each must be small.
-        while text:
-            end = len(text) if len(text) <= _LONGEST_STDERR_LINE else text.rfind("\n", 0, _LONGEST_STDERR_LINE) + 1
-            piece, text = text[: end or _LONGEST_STDERR_LINE], text[end or _LONGEST_STDERR_LINE :]
-            log.info("%s", piece.removesuffix("\n"), extra={"server": self._command.name})
+        self._stderr += data
+        while end := _end_of_record(self._stderr):
+            text, self._stderr = self._stderr[:end].replace(b"\r", b"").removesuffix(b"\n"), self._stderr[end:]
+            if text:
+                log.info("%s", text.decode(errors="replace"), extra={"server": self._command.name})
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
         if fd:

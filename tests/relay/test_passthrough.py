@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from decimal import Decimal
 
 import pytest
@@ -121,6 +122,26 @@ def test_child_gets_the_environment_less_ours(server, wrap):
     seen = json.loads(text_of(client.call("read_note", {"do": "environment"})))
     assert seen["API_REGION"] == "north"
     assert not [name for name in seen if name.startswith("GATEPOST_")]
+
+
+def test_a_webhooks_variables_do_not_reach_the_server(server, wrap, monkeypatch):
+    monkeypatch.setenv("HOOK_SECRET", "open sesame")
+    monkeypatch.delenv("HOOK_URL", raising=False)
+    client = wrap(server, policy="notify: {webhooks: [{url: '${HOOK_URL}', secret: '${env:HOOK_SECRET}'}]}")
+    seen = json.loads(text_of(client.call("read_note", {"do": "environment"})))
+    assert "PATH" in seen
+    assert "HOOK_SECRET" not in seen
+
+
+def test_a_long_line_on_stderr_is_not_cut_inside_a_credential(tmp_path):
+    token = "ghp_" + "a1B2c3" * 6
+    script = "import sys; sys.exit('x' * 16370 + ' ' + 'ghp_' + 'a1B2c3' * 6 + ' done')"
+    command = [GATEPOST, "run", "--name", "loud", "--", sys.executable, "-Sc", script]
+    with (tmp_path / "stderr").open("w") as stderr, subprocess.Popen(command, stdin=subprocess.PIPE, stderr=stderr):
+        eventually(lambda: " done" in (tmp_path / "stderr").read_text())
+    written = (tmp_path / "stderr").read_text()
+    assert "[masked:github-token] done" in written
+    assert token[-12:] not in written
 
 
 def test_input_and_output_may_be_files(server, tmp_path):
