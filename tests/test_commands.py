@@ -7,7 +7,7 @@ import click
 import pytest
 
 from gateway.cli.main import main
-from tests.support.terminal import gatepost
+from tests.support.terminal import answer_at_terminal, gatepost
 
 ROOT = Path(__file__).parents[1]
 MANUAL = "\n".join(page.read_text(encoding="utf-8") for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
@@ -34,6 +34,13 @@ def test_help_has_an_example_and_the_manual_an_entry(name, command):
 def test_shell_completion(typed, offered):
     asking = {"_GATEPOST_COMPLETE": "bash_complete", "COMP_WORDS": typed, "COMP_CWORD": str(typed.count(" "))}
     assert f"plain,{offered}" in gatepost(env=os.environ | asking).stdout.split()
+
+
+def test_no_colour_at_a_terminal_that_asks_for_none(tmp_path):
+    (tmp_path / "tools.json").write_text('[{"name": "get_time", "description": "Get the time."}]')
+    shown = answer_at_terminal("scan", tmp_path / "tools.json", answers="")
+    assert "1 tool" in shown
+    assert "\x1b[1m" not in shown
 
 
 def test_no_colour_without_a_terminal():
