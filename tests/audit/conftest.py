@@ -45,6 +45,6 @@ def db(store, home):
 def reads(store, audit):
     async def write(count):
         events = [Event("call", "allow", "files", "read", "ann", f"c{n}x", {"effect": "read"}) for n in range(count)]
-        await store.write(lambda tx: [audit.append(tx, event) for event in events])
+        await store.write(lambda tx: audit.append(tx, *events))
 
     return write
