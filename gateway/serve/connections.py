@@ -3,6 +3,7 @@
 import asyncio
 from typing import cast
 
+import httptools
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from gateway.transport.coalescing import Coalescing
@@ -28,14 +29,39 @@ class GuardedProtocol(HttpToolsProtocol):
 
     def data_received(self, data: bytes) -> None:
         self._held += len(data)
-        super().data_received(data)
+        self._unset_keepalive_if_required()
+        try:
+            self._parse(data)
+        except httptools.HttpParserError:
+            self.send_400_response("Invalid HTTP request received.")
         if self._held > self.max_header_bytes:
             self._refuse_size()
         elif self._between_requests():
             # Any byte stops uvicorn's keep-alive timer, also the rest of a body whose request was refused.
             self._start_timer()
 
+    def _parse(self, data: bytes | memoryview) -> None:
+        """httptools drops the body of a request that offers an upgrade, as Java's do. It is read again without."""
+        while True:
+            try:
+                self.parser.feed_data(data)
+                return
+            except httptools.HttpParserUpgrade as upgrade:
+                data = memoryview(data)[upgrade.args[0] :]
+            method, version = self.parser.get_method(), self.parser.get_http_version().encode()
+            if method == b"CONNECT":
+                raise httptools.HttpParserError
+            lines = b"".join(b"%b: %b\r\n" % header for header in self.headers if header[0] != b"upgrade")
+            self.parser = httptools.HttpRequestParser(self)
+            self.parser.feed_data(b"%b %b HTTP/%b\r\n%b\r\n" % (method, self.url, version, lines))
+
+    def on_message_complete(self) -> None:
+        if not self.parser.should_upgrade():
+            super().on_message_complete()
+
     def on_headers_complete(self) -> None:
+        if self.parser.should_upgrade():
+            return
         self._stop_timer()
         self._held = 0
         if len(self.url) + sum([len(name) + len(value) for name, value in self.headers]) > self.max_header_bytes:
