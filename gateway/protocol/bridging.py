@@ -30,6 +30,9 @@ _TASKS = "io.modelcontextprotocol/tasks"
 _MODERN_META = (VERSION, CAPABILITIES, CLIENT_INFO, LOG_LEVEL, SERVER_INFO, SUBSCRIPTION)
 _RESOURCE_NOT_FOUND = -32002
 _URL_ELICITATION_REQUIRED = -32042
+_MISSING_CAPABILITY = -32021
+MAY_ASK = ("tools/call", "prompts/get", "resources/read")
+LINK_KEY = "url-"
 
 
 def without(value: Object, *keys: str) -> Object:
@@ -74,7 +77,7 @@ def handshake_from(discovery: Object, version: str, name: str) -> Object:
     }
 
 
-def modern_response(method: str, response: Object, server_info: Any) -> Object:
+def modern_response(method: str, response: Object, server_info: Any, features: frozenset[str]) -> Object:
     if isinstance(result := response.get("result"), dict):
         meta = {**member(result, "_meta"), SERVER_INFO: server_info}
         return {
@@ -83,9 +86,12 @@ def modern_response(method: str, response: Object, server_info: Any) -> Object:
         }
     error = member(response, "error")
     asked = member(error, "data").get("elicitations")
-    if error.get("code") == _URL_ELICITATION_REQUIRED and isinstance(asked, list) and asked:
+    if error.get("code") == _URL_ELICITATION_REQUIRED and isinstance(asked, list) and asked and method in MAY_ASK:
+        if "elicitation.url" not in features:
+            data = {**error["data"], "requiredCapabilities": {"elicitation": {"url": {}}}}
+            return {**response, "error": {**error, "code": _MISSING_CAPABILITY, "data": data}}
         questions = {
-            f"url-{n}": modern_question({"method": "elicitation/create", "params": item})
+            f"{LINK_KEY}{n}": modern_question({"method": "elicitation/create", "params": item})
             for n, item in enumerate(asked)
         }
         return {**without(response, "error"), "result": {"resultType": "input_required", "inputRequests": questions}}

@@ -45,6 +45,8 @@ class Audience:
         level = member(message, "params").get("level")
         for exchange in [cause] if cause else reversed(self.open):
             wanted = member(exchange.params, "_meta").get(LOG_LEVEL)
+            if exchange.method == "subscriptions/listen":
+                continue
             if wanted in LOG_LEVELS and level in LOG_LEVELS[LOG_LEVELS.index(wanted) :]:
                 exchange.outlet.send(message)
                 return

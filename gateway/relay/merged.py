@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 
-from gateway.errors import GatepostError
 from gateway.protocol import bridging, messages
 from gateway.protocol.bridging import UNCACHED, without
 from gateway.protocol.codec import Object
@@ -17,12 +16,12 @@ from gateway.relay import results
 from gateway.relay.catalog import ListingRefused, definitions_of, fetch_pages
 from gateway.relay.context import Services
 from gateway.relay.fanout import PATIENCE, Answers, Fanout
+from gateway.relay.merged_streams import Renaming, Tributary
 from gateway.relay.pool import Pool
 from gateway.relay.resources import LISTS as RESOURCE_LISTS
 from gateway.relay.session import Exchange, Session
 from gateway.relay.subscriptions import ACKNOWLEDGED, closure, tagged
-from gateway.transport.channel import Outlet
-from gateway.waiting import Tasks, first
+from gateway.waiting import Tasks
 
 _LISTS = {"tools/list": "tools", "prompts/list": "prompts", **RESOURCE_LISTS}
 _CAPABILITIES = {
@@ -41,6 +40,7 @@ class Merged:
         self._services = services
         self._fanout = Fanout(pools, self._recovered)
         self._listeners: set[Exchange] = set()
+        self._links = names.Links()
         self._info = {"name": "gatepost", "version": version("gatepost")}
 
     async def handle(self, exchange: Exchange) -> Object:
@@ -57,6 +57,8 @@ class Merged:
                 exchange.rewrite({**exchange.params, "name": name})
             case "resources/read" | "resources/subscribe" | "resources/unsubscribe":
                 pool, uri = await self._find_uri(exchange, exchange.params.get("uri"))
+                if exchange.method != "resources/read" and not exchange.client.modern:
+                    self._note_subscription(exchange, uri)
                 exchange.rewrite({**exchange.params, "uri": uri})
             case "completion/complete":
                 ref = dict(member(exchange.params, "ref"))
@@ -76,7 +78,9 @@ class Merged:
                 return await self._list(exchange)
             case _:
                 raise ProtocolError(METHOD_NOT_FOUND, "no one server owns this method. Use /servers/NAME/mcp for it.")
-        return await pool.handle(exchange)
+        response = await pool.handle(exchange)
+        self._links.note_result(exchange.session.caller.key, pool.server.name, member(response, "result"))
+        return response
 
     def _result(self, exchange: Exchange, result: Object, failures: dict[str, str]) -> Object:
         meta: Object = {"gatepost/unavailable": failures} if failures else {}
@@ -123,6 +127,9 @@ class Merged:
         key, answers = _LISTS[exchange.method], await self._gather(exchange, exchange.method)
         if key in ("tools", "prompts"):
             listed = [(server, item) for server, items in answers.by_server.items() for item in items]
+            for server, item in listed:
+                view = member(member(item, "_meta"), "ui").get("resourceUri")
+                self._links.note(exchange.session.caller.key, server, view)
             merged = [
                 {**item, "name": names.prefixed(server, item["name"])}
                 for server, item in listed
@@ -159,7 +166,12 @@ class Merged:
             self._gather(exchange, "resources/list"), self._gather(exchange, "resources/templates/list")
         )
         offering = [name for name, items in resources.by_server.items() if items or templates.by_server.get(name)]
-        owners = names.claimants(uri, resources.by_server, templates.by_server) or offering
+        owners = (
+            names.claimants(uri, resources.by_server, templates.by_server)
+            or [name for name in self._links.servers(exchange.session.caller.key, uri) if name in self._pools]
+            # A server that did not answer may be the owner.
+            or ([] if resources.failures or templates.failures else offering)
+        )
         if len(owners) != 1:
             problem = "resource not found, or claimed by several servers. Name its server: gatepost://SERVER/URI."
             raise ProtocolError(INVALID_PARAMS if exchange.client.modern else -32002, problem, {"uri": uri})
@@ -168,34 +180,45 @@ class Merged:
     async def _listen(self, exchange: Exchange) -> Object:
         wanted = member(exchange.params, "notifications")
         lists: Object = {name: True for name in LIST_FILTERS.values() if wanted.get(name)}
-        uris: dict[Pool, list[str]] = {pool: [] for pool in self._pools.values()}
-        agreed, asked = [], wanted.get("resourceSubscriptions")
+        parts = {pool: Tributary(exchange, lists) for pool in self._pools.values()}
+        found, asked = [], wanted.get("resourceSubscriptions")
         for uri in asked if isinstance(asked, list) else []:
             with suppress(ProtocolError):
                 pool, own = await self._find_uri(exchange, uri)
-                uris.setdefault(pool, []).append(own)
-                agreed.append(uri)
-        stream, tasks = _MergedStream(exchange.outlet, len(uris)), Tasks()
-
-        async def listen(pool: Pool, own: list[str]) -> None:
-            params = {**exchange.params, "notifications": lists | ({"resourceSubscriptions": own} if own else {})}
-            with suppress(GatepostError):
-                await pool.handle(exchange.branch(params, outlet=stream))
-            stream.count_one()
-
+                parts.setdefault(pool, Tributary(exchange, lists)).names[own].add(uri)
+                found.append(uri)
+        tasks = Tasks()
         try:
-            for pool, its_uris in uris.items():
-                tasks.start(listen(pool, its_uris))
-            await first(stream.acknowledged.wait(), seconds=PATIENCE)
+            for pool, part in parts.items():
+                tasks.start(part.follow(pool))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(PATIENCE):
+                    for part in parts.values():
+                        await part.settled.wait()
+            declined = {uri for part in parts.values() for uri in part.declined}
+            agreed = [uri for uri in found if uri not in declined]
             granted = lists | ({"resourceSubscriptions": agreed} if agreed else {})
             exchange.outlet.send(tagged(exchange, ACKNOWLEDGED, {"notifications": granted}))
-            stream.is_open = True
+            for part in parts.values():
+                part.is_open = True
             self._listeners.add(exchange)
             await exchange.released.wait()
             return closure(exchange)
         finally:
             self._listeners.discard(exchange)
             await tasks.cancel()
+
+    def _note_subscription(self, exchange: Exchange, own: str) -> None:
+        session, uri = exchange.session, exchange.params["uri"]
+        if not isinstance(session.outlet, Renaming):
+            session.outlet = Renaming(session.outlet)
+        known = session.outlet.names
+        if exchange.method == "resources/unsubscribe":
+            known[own].discard(uri)
+            if not known[own]:
+                del known[own]
+        elif len(known) < self._services.policy.limits.open_requests:
+            known[own].add(uri)
 
     def _recovered(self, exchange: Exchange) -> None:
         self._announce([] if exchange.client.modern else [exchange.session], exchange.session.caller.key)
@@ -236,27 +259,3 @@ def _drop_tasks(exchange: Exchange) -> None:
         )
     if "task" in exchange.params:
         exchange.rewrite(without(exchange.params, "task"))
-
-
-class _MergedStream(Outlet):
-    """Several servers' listen streams as one, which the gateway acknowledges itself."""
-
-    def __init__(self, outlet: Outlet, servers: int) -> None:
-        self.acknowledged = asyncio.Event()
-        self.is_open = False
-        self._outlet = outlet
-        self._awaited = servers
-
-    def count_one(self) -> None:
-        self._awaited -= 1
-        if self._awaited <= 0:
-            self.acknowledged.set()
-
-    def send(self, message: Object) -> None:
-        if message["method"] == ACKNOWLEDGED:
-            self.count_one()
-        elif self.is_open:
-            self._outlet.send(message)
-
-    def reply(self, response: Object | list[Object] | None) -> int:
-        return 0

@@ -1,14 +1,16 @@
 """How several servers' names and URIs are kept apart in one list, and found again."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, OrderedDict
 
 from gateway.protocol.codec import Object, dumps
+from gateway.protocol.revisions import member
 
 # What the strictest clients and model APIs take.
 LONGEST_NAME = 64
 _SEPARATOR = "__"
 _SCHEME = "gatepost://"
+_MOST_LINKS = 50_000
 
 
 def prefixed(server: str, name: str) -> str:
@@ -53,3 +55,28 @@ def claimants(uri: str, resources: dict[str, list[Object]], templates: dict[str,
     fits = [(server, len(start)) for server, start in starts if uri.startswith(start)]
     longest = max((length for _, length in fits), default=0)
     return sorted({server for server, length in fits if length == longest})
+
+
+class Links:
+    """The URIs that results and definitions have pointed each caller to. No listing need hold them."""
+
+    def __init__(self) -> None:
+        self._servers: OrderedDict[int, set[str]] = OrderedDict()
+
+    def note(self, caller: str, server: str, uri: object) -> None:
+        if isinstance(uri, str):
+            key = hash((caller, uri))
+            self._servers[key] = self._servers.pop(key, set()) | {server}
+            if len(self._servers) > _MOST_LINKS:
+                self._servers.popitem(last=False)
+
+    def note_result(self, caller: str, server: str, result: Object) -> None:
+        for key in ("content", "messages"):
+            items = result.get(key)
+            for item in items if isinstance(items, list) else ():
+                block = member(item, "content") or item
+                if isinstance(block, dict) and block.get("type") in ("resource_link", "resource"):
+                    self.note(caller, server, (member(block, "resource") or block).get("uri"))
+
+    def servers(self, caller: str, uri: str) -> list[str]:
+        return sorted(self._servers.get(hash((caller, uri)), ()))

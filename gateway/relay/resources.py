@@ -20,13 +20,16 @@ class Resources:
         self._name = server.name
         self._services = services
         self._blocking_rules: dict[int, list[str]] = {}
+        self._has_more_pages: dict[str, bool] = {}
 
     async def filter(self, method: str, response: Object) -> Object:
         key, result = LISTS[method], member(response, "result")
         if not isinstance(listed := result.get(key), list):
             return response
         shown = [item for item in listed if await self._passes(item)]
-        self.withheld[key] = len(listed) - len(shown)
+        earlier = self.withheld[key] if self._has_more_pages.get(key) else 0
+        self.withheld[key] = earlier + len(listed) - len(shown)
+        self._has_more_pages[key] = result.get("nextCursor") is not None
         return {**response, "result": {**result, key: shown}}
 
     async def _passes(self, item: Any) -> bool:

@@ -1,6 +1,7 @@
 """Stateless clients' `subscriptions/listen` streams, which carry the gateway's change notifications too."""
 
 import asyncio
+import time
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -12,9 +13,10 @@ from gateway.relay.session import Exchange
 from gateway.waiting import first
 
 ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
-_UPDATED = "notifications/resources/updated"
+UPDATED = "notifications/resources/updated"
 # A review changes these lists even where the server never would.
 _OWN_FILTERS = ("toolsListChanged", "promptsListChanged")
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 30.0
 
 
 def tagged(exchange: Exchange, method: str, params: Object) -> Object:
@@ -24,6 +26,27 @@ def tagged(exchange: Exchange, method: str, params: Object) -> Object:
 
 def closure(exchange: Exchange) -> Object:
     return messages.success(exchange.id, {"resultType": "complete", "_meta": {SUBSCRIPTION: exchange.id}})
+
+
+def possible_changes(wanted: Object) -> list[tuple[str, Object]]:
+    """Nothing is replayed after a gap in a stream, so a client that did not see the gap is told to look again."""
+    uris = wanted.get("resourceSubscriptions")
+    lists: list[tuple[str, Object]] = [(method, {}) for method, name in LIST_FILTERS.items() if wanted.get(name)]
+    return lists + [(UPDATED, {"uri": uri}) for uri in (uris if isinstance(uris, list) else ())]
+
+
+class Backoff:
+    """The pauses before a stream is opened again. One that lasted starts them over."""
+
+    def __init__(self) -> None:
+        self._pause = _SHORTEST_PAUSE
+        self._opened = time.monotonic()
+
+    async def wait(self) -> None:
+        if time.monotonic() - self._opened > _LONGEST_PAUSE:
+            self._pause = _SHORTEST_PAUSE
+        await asyncio.sleep(self._pause)
+        self._pause, self._opened = min(self._pause * 2, _LONGEST_PAUSE), time.monotonic()
 
 
 @dataclass
@@ -74,14 +97,17 @@ class Subscriptions:
 
     def acknowledge(self, exchange: Exchange, params: Object) -> None:
         stream = self._streams.get(exchange)
-        if stream and not stream.acknowledged:
+        if stream and stream.acknowledged:  # by the restarted server
+            for method, change in possible_changes(stream.wanted):
+                exchange.outlet.send(tagged(exchange, method, change))
+        elif stream:
             stream.acknowledged = True
             agreed = member(params, "notifications") | {name: True for name in _OWN_FILTERS if stream.wanted.get(name)}
             exchange.outlet.send(tagged(exchange, ACKNOWLEDGED, {**params, "notifications": agreed}))
 
     @staticmethod
     def carries(method: str) -> bool:
-        return method in LIST_FILTERS or method == _UPDATED
+        return method in LIST_FILTERS or method == UPDATED
 
     def announce(self, message: Object) -> None:
         """Put a change on every stream that asked for its kind."""
@@ -89,7 +115,7 @@ class Subscriptions:
         for exchange, stream in self._streams.items():
             uris = stream.wanted.get("resourceSubscriptions")
             is_subscribed = (
-                method == _UPDATED and isinstance(uris, list) and any(_is_under(params.get("uri"), uri) for uri in uris)
+                method == UPDATED and isinstance(uris, list) and any(_is_under(params.get("uri"), uri) for uri in uris)
             )
             if stream.acknowledged and (is_subscribed or stream.wanted.get(LIST_FILTERS.get(method, ""))):
                 exchange.outlet.send(tagged(exchange, method, params))

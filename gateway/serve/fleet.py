@@ -21,10 +21,11 @@ from gateway.waiting import Tasks
 
 # What a program needs to start and to find its caches and trust store. No credential belongs here.
 _INHERITED = (
-    *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "TZ", "TMPDIR"),
+    *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "LANG", "LC_ALL", "TZ", "TMPDIR", "TERM"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS"),
     *("APPDATA", "LOCALAPPDATA", "COMSPEC", "HOMEDRIVE", "HOMEPATH", "PATHEXT", "PROGRAMFILES"),
     *("SYSTEMDRIVE", "SYSTEMROOT", "TEMP", "TMP", "USERNAME", "USERPROFILE"),
+    *("PROCESSOR_ARCHITECTURE", "PROGRAMDATA", "PROGRAMFILES(X86)", "WINDIR"),
 )
 
 
@@ -39,7 +40,14 @@ class _WatchedPool(Pool):
             raise
         if failure := member(response, "error"):
             self._note(failure.get("code"), str(failure.get("message")))
+        elif member(response, "result").get("cacheScope") == "public" and self._may_differ_by_caller(exchange):
+            return {**response, "result": {**response["result"], "cacheScope": "private"}}
         return response
+
+    def _may_differ_by_caller(self, exchange: Exchange) -> bool:
+        """A shared cache may give a public result to anyone, also to those whom the policy would refuse."""
+        policy = self._services.policy
+        return policy.enforce and (bool(policy.rules) or policy.shaping.hides_some(exchange.session.profile))
 
     def _note(self, code: object, message: str) -> None:
         if code == UPSTREAM_FAILED:

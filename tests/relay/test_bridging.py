@@ -1,6 +1,7 @@
 """A client of one era on a server of the other, through the wrapper."""
 
 import json
+import sys
 
 import pytest
 
@@ -8,6 +9,7 @@ from tests.support.wire import MODERN, PREFIX, READ, YES, decision_of, eventuall
 
 ASKS = {"elicitation": {}, "sampling": {}, "roots": {}}
 QUESTION = {"do": "ask", "asks": "sampling/createMessage", "params": {"maxTokens": 1}}
+POSIX = pytest.mark.skipif(sys.platform == "win32", reason="needs sh")
 
 
 def retry(client, asked, name, arguments, answer):
@@ -74,6 +76,42 @@ class TestStatelessClientOnOlderServer:
         client.call("read_note", {"emit": json.dumps(logs)}, _meta={PREFIX + "logLevel": "warning"})
         assert [message["params"]["level"] for message in client.inbox] == ["error"]
 
+    def test_logs_stay_off_a_listen_stream(self, client):
+        listen = {"notifications": {}, "_meta": {PREFIX + "logLevel": "debug"}}
+        client.start("subscriptions/listen", listen)
+        client.incoming("notifications/subscriptions/acknowledged")
+        log = {"method": "notifications/message", "params": {"level": "error", "data": 1}}
+        client.call("read_note", {"emit": json.dumps([log])})
+        assert not client.inbox
+
+    @POSIX
+    def test_server_that_dies_of_the_probe_only_at_its_next_line_is_started_again(self, server, wrap):
+        """As those on the Python SDK 1.6 do."""
+        dies_once = 'if [ -e "$0" ]; then exec "$@"; fi; : > "$0"; read -r probe; read -r hello; exit 1'
+        server.command = ["sh", "-c", dies_once, server.path.with_suffix(".mark"), *server.command]
+        assert "result" in wrap(server, version=MODERN).greeting
+
+    def test_link_to_visit_is_a_question_only_where_the_client_takes_one(self, server, wrap):
+        link = {"mode": "url", "elicitationId": "1", "url": "https://example.com/connect", "message": "Connect."}
+        server.change(canned_error={"code": -32042, "message": "Connect first.", "data": {"elicitations": [link]}})
+        error = wrap(server, version=MODERN, capabilities=ASKS).call("read_note", {"do": "canned"})["error"]
+        assert (error["code"], error["data"]["requiredCapabilities"]) == (-32021, {"elicitation": {"url": {}}})
+
+        client = wrap(server, version=MODERN, capabilities={"elicitation": {"url": {}}})
+        asked = client.call("read_note", {"do": "canned"})["result"]["inputRequests"]
+        for action, calls in (("accept", 3), ("decline", 3)):
+            answers = {key: {"action": action} for key in asked}
+            response = client.call("read_note", {"do": "canned"}, inputResponses=answers)
+            assert len(server.calls()) == calls
+        assert "declined" in response["error"]["message"]
+
+    @pytest.mark.parametrize(
+        ("method", "params"), [("elicitation/create", {"mode": "url"}), ("sampling/createMessage", {"tools": []})]
+    )
+    def test_question_of_an_undeclared_kind_is_not_put(self, client, method, params):
+        answer = json.loads(text_of(client.call("read_note", {"do": "ask", "asks": method, "params": params})))
+        assert answer["error"]["code"] == -32602
+
 
 class TestOlderClientOnStatelessServer:
     @pytest.fixture(autouse=True)
@@ -113,3 +151,27 @@ class TestOlderClientOnStatelessServer:
         result = {"content": [{"type": "resource_link", "name": "n", "uri": "a://1"}], "structuredContent": [1]}
         shown = client.call("read_note", {"do": "result", "result": result})["result"]
         assert shown == {"content": [{"type": "text", "text": "Resource n: a://1"}]}
+
+    def test_unknown_log_level_is_refused_and_spoils_no_later_request(self, server, wrap):
+        client = wrap(server)
+        assert client.request("logging/setLevel", {"level": "loud"})["error"]["code"] == -32602
+        assert PREFIX + "logLevel" not in json.loads(text_of(client.call("read_note")))["_meta"]
+
+    def test_what_may_have_changed_while_no_stream_was_open_is_announced(self, server, wrap):
+        client = wrap(server)
+        client.request("resources/subscribe", {"uri": "note://1"})
+        client.request("resources/subscribe", {"uri": "note://2"})
+        client.call("read_note")
+        assert not client.inbox
+        client.call("read_note", {"do": "crash"})
+        assert client.incoming("notifications/tools/list_changed")
+        assert client.incoming("notifications/resources/updated")["params"] == {"uri": "note://1"}
+
+    @POSIX
+    def test_server_that_names_its_era_may_be_slow_to_start_again(self, server, wrap):
+        refuse_then_start_slowly = (
+            'if [ -e "$0" ]; then sleep 4.2; exec "$@"; fi; : > "$0"; read -r hello;'
+            ' echo \'{"jsonrpc":"2.0","id":1,"error":{"code":-32022,"message":"too old"}}\'; read -r end'
+        )
+        server.command = ["sh", "-c", refuse_then_start_slowly, server.path.with_suffix(".mark"), *server.command]
+        assert "result" in wrap(server).greeting

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.served import HttpClient
-from tests.support.wire import MODERN, POISONED, READ, ScriptedServer, decision_of, text_of, tool
+from tests.support.wire import MODERN, POISONED, READ, ScriptedServer, decision_of, eventually, text_of, tool
 
 ERAS = ["2025-11-25", MODERN]
 
@@ -72,3 +72,78 @@ def test_one_listen_stream_carries_every_servers_changes(tmp_path, serve):
         for name in ("a__read_note", "b__read_note"):
             client.call(name, {"do": "announce"})
             assert next(news)["method"] == "notifications/tools/list_changed"
+
+
+def test_listen_stream_outlasts_one_servers_end_of_it(tmp_path, serve):
+    server = ScriptedServer(tmp_path, "a", modern=True)
+    gateway = serve(server)
+    client = HttpClient(f"{gateway.url}/mcp", gateway.token, MODERN)
+    with client.stream("subscriptions/listen", {"notifications": {"toolsListChanged": True}}) as news:
+        next(news)
+        end = {"id": server.received("subscriptions/listen")[0]["id"], "result": {"resultType": "complete"}}
+        client.call("a__read_note", {"emit": json.dumps([end])})
+        eventually(lambda: len(server.received("subscriptions/listen")) == 2)
+        assert next(news)["method"] == "notifications/tools/list_changed"
+
+
+def updated(uri):
+    return {"emit": json.dumps([{"method": "notifications/resources/updated", "params": {"uri": uri}}])}
+
+
+def test_subscriptions_are_acknowledged_as_agreed_and_updates_keep_the_clients_uri(tmp_path, serve):
+    unable = ScriptedServer(tmp_path, "b", greeting={"capabilities": {"tools": {}, "resources": {}}})
+    gateway = serve(ScriptedServer(tmp_path, "a"), unable)
+    client = HttpClient(f"{gateway.url}/mcp", gateway.token, MODERN)
+    uris = ["gatepost://a/note://1", "gatepost://b/note://1"]
+    with client.stream("subscriptions/listen", {"notifications": {"resourceSubscriptions": uris}}) as news:
+        agreed = next(news)["params"]["notifications"]
+        client.call("a__read_note", updated("note://1"))
+        assert (agreed, next(news)["params"]["uri"]) == ({"resourceSubscriptions": uris[:1]}, uris[0])
+
+
+def test_updates_in_a_session_keep_the_clients_uri(tmp_path, serve):
+    gateway = serve(ScriptedServer(tmp_path, "a"))
+    client = HttpClient(f"{gateway.url}/mcp", gateway.token)
+    client.request("resources/subscribe", {"uri": "gatepost://a/note://1"})
+    with client.stream() as news:
+        client.call("a__read_note", updated("note://1"))
+        assert next(news)["params"]["uri"] == "gatepost://a/note://1"
+
+
+def test_unlisted_uri_is_read_from_the_server_that_linked_to_it(tmp_path, serve):
+    linking = ScriptedServer(tmp_path, "a", tools=[{**READ, "_meta": {"ui": {"resourceUri": "ui://view"}}}])
+    other = ScriptedServer(tmp_path, "b", results=resources("b://1"))
+    gateway = serve(linking, other)
+    client = HttpClient(f"{gateway.url}/mcp", gateway.token, MODERN)
+    client.tool_names()
+    links = [{"type": "resource_link", "name": "n", "uri": uri} for uri in ("report://7", "b://1")]
+    client.call("a__read_note", {"do": "result", "result": {"content": links}})
+    for uri in ("report://7", "ui://view", "b://1"):
+        client.request("resources/read", {"uri": uri})
+    read = [[entry["params"]["uri"] for entry in server.received("resources/read")] for server in (linking, other)]
+    assert read == [["report://7", "ui://view"], ["b://1"]]
+
+
+def test_no_server_learns_what_the_client_does_for_another(tmp_path, serve):
+    asking, other = ScriptedServer(tmp_path, "a"), ScriptedServer(tmp_path, "b")
+    gateway = serve(asking, other)
+    client = HttpClient(f"{gateway.url}/mcp", gateway.token, capabilities={"sampling": {}, "tasks": {}})
+    task = {"taskId": "t1", "status": "working"}
+
+    def ask(server, method, params, result):
+        call = {"name": f"{server}__read_note", "arguments": {"do": "ask", "asks": method, "params": params}}
+        with client.stream("tools/call", call) as incoming:
+            if "method" in (message := next(incoming)):
+                client.post(id=message["id"], result=result)
+                message = next(incoming)
+        return json.loads(text_of(message)).get("result")
+
+    ask("a", "sampling/createMessage", {"task": {}, "_meta": {"progressToken": 1}}, {"task": task})
+    assert [ask(name, "tasks/list", {}, {"tasks": [task]})["tasks"] for name in "ab"] == [[task], []]
+    assert [ask(name, "tasks/result", {"taskId": "t1"}, {"model": "m"}) for name in "ab"] == [{"model": "m"}, None]
+
+    news = ["notifications/progress", "notifications/tasks/status", "notifications/roots/list_changed"]
+    for method, params in zip(news, ({"progressToken": 1, "progress": 1}, task, {}), strict=True):
+        client.post(method=method, params=params)
+    eventually(lambda: asking.received(news[-1]) and other.received(news[-1]))
+    assert [[len(server.received(method)) for method in news] for server in (asking, other)] == [[1, 1, 1], [0, 0, 1]]

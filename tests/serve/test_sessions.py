@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.served import HttpClient, new_token
 from tests.support.terminal import gatepost, gatepost_json
-from tests.support.wire import MODERN, PREFIX, READ, eventually, text_of, waiting_calls
+from tests.support.wire import MODERN, POISONED, PREFIX, READ, eventually, text_of, waiting_calls
 
 ERAS = ["2025-11-25", MODERN]
 
@@ -174,3 +174,50 @@ def test_changes_reach_only_their_own_callers_streams(server, serve):
         other.call("read_note", {"do": "announce"})
         assert next(my_news)["params"] == {"uri": "note://1", "_meta": {PREFIX + "subscriptionId": 1}}
         assert next(other_news)["method"] == "notifications/tools/list_changed"
+
+
+@pytest.mark.parametrize("framing", [bytes, lambda body: iter([body[:9], body[9:]])])
+def test_offer_to_upgrade_is_ignored(server, serve, framing):
+    """Java's HTTP client makes it by default."""
+    client = connect(serve(server), MODERN)
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "Content-Type": "application/json"}
+    for number in range(2):
+        request = client.prepare("tools/call", {"name": "read_note", "arguments": {"n": number}})
+        body = framing(json.dumps(request["json"]).encode())
+        response = client.http.post(client.url, content=body, headers=request["headers"] | offer)
+        assert json.loads(text_of(response.json()))["arguments"] == {"n": number}
+
+
+@pytest.mark.parametrize(
+    ("policy", "scope"),
+    [
+        ("extends: default", "public"),
+        ("rules: [{match: {group: interns}, action: deny}]", "private"),
+        ("visibility: [{match: {tool: delete_note}, action: hide}]", "private"),
+    ],
+)
+def test_shared_caches_get_only_what_every_caller_would(server, serve, policy, scope):
+    server.change(modern=True, results={"resources/read": {"contents": [], "ttlMs": 9, "cacheScope": "public"}})
+    server.change(page_size=2)
+    client = connect(serve(server, policy=policy), MODERN)
+    asked = [("resources/read", {"uri": "note://1"}), ("tools/list", {}), ("tools/list", {"cursor": "2"})]
+    assert [client.request(*request)["result"]["cacheScope"] for request in asked] == [scope] * 3
+
+
+def test_resources_withheld_on_any_page_are_counted(server, serve):
+    client = connect(serve(server))
+    for _ in range(2):
+        server.change(results={"resources/list": {"resources": [{**POISONED, "uri": "a://1"}], "nextCursor": "1"}})
+        client.request("resources/list")
+        server.change(results={})
+        client.request("resources/list", {"cursor": "1"})
+        assert "resources: 1 left out" in text_of(client.call("gatepost_status"))
+
+
+def test_stream_that_outlasts_a_restart_tells_of_the_gap(server, serve):
+    server.change(modern=True)
+    client = connect(serve(server), MODERN)
+    with client.stream("subscriptions/listen", {"notifications": {"toolsListChanged": True}}) as news:
+        next(news)
+        client.call("read_note", {"do": "crash"})
+        assert next(news)["method"] == "notifications/tools/list_changed"

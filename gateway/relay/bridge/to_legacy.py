@@ -7,7 +7,7 @@ from functools import partial
 
 from gateway.protocol import bridging, messages
 from gateway.protocol.codec import Object
-from gateway.protocol.messages import METHOD_NOT_FOUND, ProtocolError
+from gateway.protocol.messages import INVALID_PARAMS, METHOD_NOT_FOUND, REFUSED, ProtocolError
 from gateway.protocol.revisions import (
     CAPABILITIES,
     LIST_FILTERS,
@@ -24,7 +24,6 @@ from gateway.relay.session import Exchange
 from gateway.relay.subscriptions import ACKNOWLEDGED
 from gateway.waiting import Tasks
 
-_MAY_ASK = ("tools/call", "prompts/get", "resources/read")
 _LEGACY_ONLY = ("initialize", "ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe")
 
 
@@ -49,19 +48,21 @@ class ToLegacy:
             response = messages.success(message["id"], bridging.discovery_from(self._handshake))
         elif method == "subscriptions/listen" and exchange:
             response = await self._listen(exchange)
+        elif _declines_a_link(member(params, "inputResponses")):
+            raise ProtocolError(REFUSED, "the server needs the user to open a link, which they declined.")
         else:
             if LOG_LEVEL in params["_meta"] and "logging" in self._offered and not self._logging:
                 self._logging = True  # each request's own level is applied on the way back
                 await self._link.request(messages.request("logging/setLevel", {"level": LOG_LEVELS[0]}))
             stripped = bridging.without_modern_meta(bridging.without(params, "requestState", "inputResponses", "task"))
             send = partial(self._link.request, {**message, "params": stripped}, exchange, generation=generation)
-            if exchange and method in _MAY_ASK and (self.features or "requestState" in params):
+            if exchange and method in bridging.MAY_ASK and (self.features or "requestState" in params):
                 response, is_servers = await self.parking.call(exchange, send)
                 if not is_servers:
                     return response
             else:
                 response = await send()
-        return bridging.modern_response(method, response, self._handshake.get("serverInfo"))
+        return bridging.modern_response(method, response, self._handshake.get("serverInfo"), self.features)
 
     async def _listen(self, exchange: Exchange) -> Object:
         wanted = member(exchange.params, "notifications")
@@ -108,11 +109,26 @@ class ToLegacy:
         needs = {"elicitation/create": "elicitation", "sampling/createMessage": "sampling", "roots/list": "roots"}
         if needs.get(message["method"]) not in self.features:
             raise ProtocolError(METHOD_NOT_FOUND, "the client did not declare that it takes this request.")
+        if (feature := _further_feature(message)) and feature not in self.features:
+            raise ProtocolError(INVALID_PARAMS, f"the client did not declare the capability `{feature}`.")
         return await self.parking.ask(message, exchange)
 
     async def close(self) -> None:
         self.parking.close()
         await self._tasks.cancel()
+
+
+def _declines_a_link(answers: Object) -> bool:
+    """An older server would never hear the no, and would ask again."""
+    links = (member(answers, key) for key in answers if key.startswith(bridging.LINK_KEY))
+    return any(answer.get("action") != "accept" for answer in links)
+
+
+def _further_feature(question: Object) -> str | None:
+    params = member(question, "params")
+    if question["method"] == "elicitation/create" and params.get("mode") == "url":
+        return "elicitation.url"
+    return "sampling.tools" if question["method"] == "sampling/createMessage" and "tools" in params else None
 
 
 def _require_modern(method: str, meta: Object) -> None:
@@ -121,6 +137,6 @@ def _require_modern(method: str, meta: Object) -> None:
         versions = {"supported": [MODERN], "requested": str(meta[VERSION])}
         raise ProtocolError(messages.UNSUPPORTED_VERSION, "unsupported protocol version.", versions)
     if not isinstance(meta.get(CAPABILITIES), dict):
-        raise ProtocolError(messages.INVALID_PARAMS, f"`_meta` lacks `{CAPABILITIES}`.")
+        raise ProtocolError(INVALID_PARAMS, f"`_meta` lacks `{CAPABILITIES}`.")
     if method in _LEGACY_ONLY or method.startswith("tasks/"):
         raise ProtocolError(METHOD_NOT_FOUND, f"this server has no such method in revision {MODERN}.")

@@ -7,11 +7,11 @@ from typing import Any
 
 from gateway.protocol import bridging, messages
 from gateway.protocol.codec import Object
-from gateway.protocol.messages import OVER_LIMIT, REFUSED, ProtocolError
-from gateway.protocol.revisions import LIST_FILTERS, LOG_LEVEL, Client, member
+from gateway.protocol.messages import INVALID_PARAMS, OVER_LIMIT, REFUSED, ProtocolError
+from gateway.protocol.revisions import LIST_FILTERS, LOG_LEVEL, LOG_LEVELS, Client, member
 from gateway.relay.link import Link, Listener
 from gateway.relay.session import Exchange
-from gateway.relay.subscriptions import ACKNOWLEDGED
+from gateway.relay.subscriptions import ACKNOWLEDGED, Backoff, possible_changes
 from gateway.transport.channel import NotDelivered
 from gateway.waiting import Tasks, first
 
@@ -35,6 +35,8 @@ class ToModern:
         self._tasks = Tasks()
         self._listening: asyncio.Task[None] | None = None
         self._acknowledged = asyncio.Event()
+        # What the stream was for, while it is lost.
+        self._interrupted: Object = {}
 
     async def request(
         self, message: Object, exchange: Exchange | None = None, *, generation: int | None = None
@@ -44,6 +46,8 @@ class ToModern:
             case "ping":
                 pass
             case "logging/setLevel":
+                if params.get("level") not in LOG_LEVELS:  # the server would refuse every request stamped with it
+                    raise ProtocolError(INVALID_PARAMS, f"the level must be one of {', '.join(LOG_LEVELS)}.")
                 self._stamp[LOG_LEVEL] = params.get("level")
             case "resources/subscribe":
                 if len(self._uris) >= _MOST_SUBSCRIPTIONS:
@@ -103,19 +107,23 @@ class ToModern:
 
     async def _listen(self, settled: asyncio.Event) -> None:
         wanted = {**self._lists, **({"resourceSubscriptions": sorted(self._uris)} if self._uris else {})}
-        pause = 0.25
+        backoff = Backoff()
         while wanted:
             with suppress(ProtocolError):
                 request = messages.request("subscriptions/listen", {"notifications": wanted, "_meta": self._stamp})
                 if member(await self._link.request(request), "error").get("code") == messages.METHOD_NOT_FOUND:
                     break
             settled.set()
-            await asyncio.sleep(pause := min(pause * 2, 30))
+            self._interrupted = wanted
+            await backoff.wait()
         settled.set()
 
     def upstream_notified(self, message: Object, exchange: Exchange | None) -> None:
         if message["method"] == ACKNOWLEDGED:
             self._acknowledged.set()
+            missed, self._interrupted = possible_changes(self._interrupted), {}
+            for change in missed:
+                self._listener.upstream_notified(messages.notification(*change), None)
         else:
             params = bridging.without_modern_meta(member(message, "params"))
             self._listener.upstream_notified({**message, "params": params}, exchange)

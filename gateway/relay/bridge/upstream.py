@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from functools import partial
 from typing import Protocol
 
 from gateway.policy import Limits
@@ -11,6 +12,7 @@ from gateway.protocol.messages import UPSTREAM_FAILED, ProtocolError
 from gateway.protocol.revisions import MODERN, VERSION, Client, member
 from gateway.relay.bridge.to_legacy import ToLegacy
 from gateway.relay.bridge.to_modern import ToModern
+from gateway.relay.client_work import ClientWork
 from gateway.relay.context import Server
 from gateway.relay.link import Link, Listener, Lost
 from gateway.relay.session import Exchange
@@ -36,7 +38,8 @@ class Upstream:
         self.greeting: Object = {}
         self._name = server.name
         self._listener = listener
-        self._limits = limits
+        self._start_patience = limits.listing_timeout * _START_PER_LISTING_TIMEOUT
+        self._client_work = ClientWork()
         self._modern = False
         self._awaits_initialized = False
         self._settling = asyncio.Lock()
@@ -45,7 +48,7 @@ class Upstream:
         """Find the server's era and shake hands, unless that is done or this client does it itself."""
         if self._modern or self.link.greeted or not client.version:
             return
-        seconds = self._limits.listing_timeout * _START_PER_LISTING_TIMEOUT
+        seconds = self._start_patience
         try:
             async with asyncio.timeout(seconds), self._settling:
                 if self._modern or self.link.greeted:
@@ -73,10 +76,12 @@ class Upstream:
     async def _shake_hands(self, hello: Object, client: Client) -> Object:
         response = await self.link.request(hello)
         if "result" not in response:
+            patience = _PROBE_PATIENCE * 2
             if member(response, "error").get("code") == messages.UNSUPPORTED_VERSION:
                 await self.link.close()  # the SDK's servers fix a connection's era at its first request
+                patience = self._start_patience
             with suppress(ProtocolError, TimeoutError):
-                discovery = await asyncio.wait_for(self._discover(bridging.other_era(client)), _PROBE_PATIENCE * 2)
+                discovery = await asyncio.wait_for(self._discover(bridging.other_era(client)), patience)
                 if MODERN in _versions(discovery):
                     await self._set_bridge(ToModern(self.link, self._listener, client, discovery["result"]))
                     self._modern = True
@@ -95,7 +100,7 @@ class Upstream:
         try:
             await asyncio.wait([probe], timeout=_PROBE_PATIENCE)
             if not (probe.done() and MODERN in _versions(probe.result())):
-                hello = await self.link.request(messages.request("initialize", bridging.other_era(client).handshake()))
+                hello = await self._fall_back(client, is_probed=not probe.done())
                 if isinstance(hello.get("result"), dict):
                     await self._set_bridge(ToLegacy(self.link, self._listener, client, hello["result"]))
                     await self._confirm_handshake()
@@ -107,6 +112,14 @@ class Upstream:
             self._modern = True
         finally:
             probe.cancel()
+
+    async def _fall_back(self, client: Client, *, is_probed: bool) -> Object:
+        hello = messages.request("initialize", bridging.other_era(client).handshake())
+        if is_probed:
+            # It may yet die of the unanswered probe: it was slow to start, or ends only at its next line.
+            with suppress(Lost):
+                return await self.link.request(hello)
+        return await self.link.request(hello)
 
     def _speaks_neither(self) -> ProtocolError:
         return ProtocolError(UPSTREAM_FAILED, f"`{self._name}` refused both `initialize` and `server/discover`.")
@@ -137,7 +150,7 @@ class Upstream:
         if message["method"] == _INITIALIZED and not self._awaits_initialized:
             return
         self._awaits_initialized &= message["method"] != _INITIALIZED
-        if not isinstance(self.bridge, ToModern):
+        if not isinstance(self.bridge, ToModern) and self._client_work.concerns(message):
             await self.link.notify(message)
 
     def for_client(self, exchange: Exchange, response: Object) -> Object:
@@ -152,7 +165,7 @@ class Upstream:
     async def upstream_asked(self, message: Object, exchange: Exchange | None) -> Object:
         self._listener.require_permitted(message["method"])
         listener = self.bridge if isinstance(self.bridge, ToLegacy) else self._listener
-        return await listener.upstream_asked(message, exchange)
+        return await self._client_work.ask(message, partial(listener.upstream_asked, message, exchange))
 
     async def close(self, *, for_good: bool = True) -> None:
         if self.bridge:
