@@ -14,7 +14,7 @@ from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from psycopg.types.numeric import NumericLoader
+from psycopg.types.numeric import NumericBinaryLoader
 
 from gateway.store.base import Rows, Store, StoreError, T, Transaction
 from gateway.store.schema import MIGRATIONS, statements
@@ -31,10 +31,12 @@ _CONNECTION_DEFAULTS = {
 }
 # A stricter default isolation would take its snapshot before the lock, and so miss the last writer's rows.
 # The last setting frees the lock of a replica that froze while holding it.
+# A database may default to confirming a commit before it is on disk.
 _WRITING = (
     f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{PATIENCE}s';"
     f" SET LOCAL idle_in_transaction_session_timeout = '{_DEADLINE}s';"
-    " SELECT pg_advisory_xact_lock(hashtext('gatepost ' || current_schema()))"
+    " SELECT pg_advisory_xact_lock(hashtext('gatepost ' || current_schema())),"
+    " CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"
 )
 _BROWSING = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 
@@ -45,7 +47,7 @@ def _dialect(sql: str) -> bytes:
     return sql.replace("%", "%%").replace("?", "%s").replace(" LIKE ", " ILIKE ").encode()
 
 
-class _Number(NumericLoader):
+class _Number(NumericBinaryLoader):
     """`sum` of integers is a decimal here, and an integer in SQLite."""
 
     def load(self, data: Any) -> Any:
@@ -54,11 +56,13 @@ class _Number(NumericLoader):
 
 
 class _Statements:
+    """Results are binary: as text, `extra_float_digits` may round the times that the log's hashes cover."""
+
     def __init__(self, connection: psycopg.Connection[Any]) -> None:
         self.connection = connection
 
     def execute(self, sql: str, parameters: Sequence[Any] = (), /) -> Rows:
-        return self.connection.execute(_dialect(sql), parameters)
+        return self.connection.execute(_dialect(sql), parameters, binary=True)
 
 
 class _Snapshot(_Statements):
@@ -77,13 +81,13 @@ class _LazyRows:
         self._query = (sql, parameters)
 
     def fetchone(self) -> Any:
-        return self._connection.execute(*self._query).fetchone()
+        return self._connection.execute(*self._query, binary=True).fetchone()
 
     def fetchall(self) -> list[Any]:
-        return self._connection.execute(*self._query).fetchall()
+        return self._connection.execute(*self._query, binary=True).fetchall()
 
     def __iter__(self) -> Iterator[Any]:
-        with self._connection.cursor(f"rows{next(self._names)}") as cursor:
+        with self._connection.cursor(f"rows{next(self._names)}", binary=True) as cursor:
             cursor.execute(*self._query)
             while rows := cursor.fetchmany(_ROWS_A_FETCH):
                 yield from rows
@@ -102,6 +106,8 @@ class PostgresStore(Store):
             # Pieces of the password have landed in other fields, which errors quote and the resolver would be sent.
             raise StoreError("GATEPOST_STORE is ambiguous. Percent-encode / and @ in its password, or use ~/.pgpass.")
         self._options: dict[str, Any] = _CONNECTION_DEFAULTS | given
+        if "," in str(given.get("host")):  # libpq takes the first that answers, even a standby
+            self._options.setdefault("target_session_attrs", "read-write")
         self._name = f"{given.get('dbname', '')} on {given.get('host', 'this machine')}"
         self._connections: dict[int, psycopg.Connection[Any]] = {}
         # For each thread at work, when its caller gives up.
@@ -186,6 +192,8 @@ class PostgresStore(Store):
                     connection.commit()
                 return result
             except psycopg.Error as error:
+                if connection and isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
+                    connection.close()  # after a failover, the name leads to another server
                 is_awaited = time.monotonic() < self._due.get(threading.get_ident(), math.inf)
                 if not (may_retry and is_awaited and connection and connection.closed):
                     raise self._explain(error) from error

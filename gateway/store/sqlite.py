@@ -13,14 +13,16 @@ from gateway.store.base import Store, StoreError, T, Transaction
 from gateway.store.schema import MIGRATIONS, create, migrate
 
 LOCK_PATIENCE = 5.0
-# The write-ahead log grows during a long read or write, and without a limit never shrinks.
-KEPT_WAL_BYTES = 16 << 20
+# Past this size the write-ahead log is copied into the database, and then cut back to it.
+KEPT_WAL_BYTES = 4 << 20
+WRITES_A_LOOK = 16
 
 
 class SqliteStore(Store):
     def __init__(self, path: Path) -> None:
         self.path = path
         self._durable = False
+        self._writes = 0
         try:
             if Path(f"{path}-wal").exists() and not path.exists():
                 raise self._damaged("it is missing, but its write-ahead log is there")
@@ -51,6 +53,7 @@ class SqliteStore(Store):
         return await asyncio.to_thread(self.at_length, work, writing=False)
 
     def at_length(self, work: Callable[[Transaction], T], *, writing: bool) -> T:
+        self._require_same_file()
         try:
             with closing(_connect(self.path)) as connection, connection:
                 connection.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
@@ -62,6 +65,8 @@ class SqliteStore(Store):
         connection = self._connection
 
         def commit() -> T:
+            if self._writes % WRITES_A_LOOK == 1:
+                self._checkpoint_if_due()
             if durable != self._durable:
                 connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
                 connection.execute(f"PRAGMA fullfsync = {durable:d}")  # macOS's fsync stops at the drive's cache
@@ -71,7 +76,17 @@ class SqliteStore(Store):
                 return work(connection)
 
         self._require_same_file()
+        self._writes += 1
         return await self._when_unlocked(commit)
+
+    def _checkpoint_if_due(self) -> None:
+        """Under the write lock, unlike SQLite's own: before 3.51.3 one that races a write can lose commits."""
+        with suppress(OSError):
+            if os.stat(f"{self.path}-wal").st_size > KEPT_WAL_BYTES:
+                with closing(sqlite3.connect(self.path, timeout=0, isolation_level=None)) as lock:
+                    lock.execute("BEGIN IMMEDIATE")
+                    with suppress(sqlite3.OperationalError):  # on a full disk, the log may still have room
+                        self._connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchall()
 
     def _require_same_file(self) -> None:
         """SQLite would go on writing to a deleted file, where no auditor finds the records."""
@@ -120,7 +135,10 @@ def _code(error: Exception) -> int:
 
 
 def _connect(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(path, timeout=LOCK_PATIENCE, isolation_level=None)
+    connection = sqlite3.connect(path, timeout=LOCK_PATIENCE, isolation_level=None)
+    connection.execute("PRAGMA wal_autocheckpoint = 0")
+    connection.execute("PRAGMA checkpoint_fullfsync = 1")  # on macOS, or a synced commit could be lost in the move
+    return connection
 
 
 def _initialise(path: Path) -> None:
