@@ -15,7 +15,7 @@ from gateway.diagnostics import log
 from gateway.errors import GatepostError
 from gateway.protocol.messages import UPSTREAM_FAILED, ProtocolError
 from gateway.sandbox import packages
-from gateway.sandbox.bubblewrap import command_line, unavailable
+from gateway.sandbox.bubblewrap import MOST_ARGUMENTS, command_line, unavailable
 from gateway.sandbox.packages import CACHE, Package
 from gateway.sandbox.places import CORE, real, too_much, within
 from gateway.sandbox.programs import Programs
@@ -41,7 +41,8 @@ class Confined:
         available = without_own_variables({**os.environ, **command.environment})
         self._basics = {name: available[name] for name in (*_BASICS, *_TRUST) if name in available}
         self._named = {name: available[name] for name in (*sandbox.env, *own_variables) if name in available}
-        self._view()
+        if self._view().guards_writable_folder() and (reason := unavailable(without_namespaces=True)):
+            raise self._refusal(reason)
 
     def _refusal(self, reason: str) -> GatepostError:
         return GatepostError(f"`{self._command.name}` was not started, because it must be confined and {reason}")
@@ -81,6 +82,11 @@ class Confined:
         self._show_program(view, self._command.argv)
         for file in self._own_files:
             view.protect(file)
+        if len(command_line(view, True, folder, self._command.argv)) > MOST_ARGUMENTS:
+            raise self._refusal(
+                "it needs more mounts than bubblewrap takes. Put its script, or the policy, config or lock file"
+                " that lies among its files, in a folder of its own."
+            )
         return view
 
     def _check_grant(self, view: View, path: Path) -> None:

@@ -90,6 +90,11 @@ class View:
                         self._writable.setdefault(entry, True)
                 self._writable[folder] = False
 
+    def guards_writable_folder(self) -> bool:
+        """Whether only a mount keeps the server from something inside a folder that it may write."""
+        guarded = (*self._hidden, *(path for path, can in self._writable.items() if not can))
+        return any(self.writable(path.parent) for path in guarded)
+
     def _pin(self, folder: Path) -> None:
         """A mount point cannot be renamed, so nothing can be put in the place of what lies below it."""
         for part in (folder, *folder.parents):

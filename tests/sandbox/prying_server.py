@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import socket
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -14,6 +15,8 @@ ACTIONS = {
     "write": lambda path: Path(path).write_text("changed"),
     "move": lambda path: os.rename(path, path + ".moved"),
     "connect": lambda port: socket.create_connection(("127.0.0.1", int(port)), 2).close(),
+    "connect_abstract": lambda name: socket.socket(socket.AF_UNIX).connect("\0" + name),
+    "python": lambda code: subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout,
     "variable": os.environ.get,
 }
 

@@ -1,5 +1,7 @@
+import errno
 import json
 import os
+import platform
 import shutil
 import socket
 import sys
@@ -11,6 +13,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from gateway.sandbox import entry
 from tests.support.served import HttpClient, Served
 from tests.support.terminal import gatepost
 from tests.support.wire import Client, eventually
@@ -90,6 +93,64 @@ def test_state_and_policy_are_safe_inside_a_writable_folder(wrap, user, monkeypa
     assert can(client, "write", user / "notes/deep/b")
 
 
+# In a mount namespace of its own, a process can drop the mounts that keep a folder from being renamed.
+MOVE_WITHOUT_MOUNTS = """
+import ctypes, os
+libc = ctypes.CDLL(None)
+libc.unshare(0x10000000 | 0x20000)
+folder = os.open({folder!r}, os.O_RDONLY)
+libc.mount(b"none", b"/var/tmp", b"tmpfs", 0, None)
+os.chdir("/var/tmp")
+libc.pivot_root(b".", b".")
+libc.umount2(b".", 2)
+try:
+    os.rename("deep", "moved", src_dir_fd=folder, dst_dir_fd=folder)
+except OSError:
+    print("refused", end="")
+"""
+
+
+def test_policy_is_safe_from_a_nested_namespace(wrap, user):
+    (policy := user / "notes/deep/policy.yaml").write_text("extends: default")
+    client = wrap(prying(user), "--sandbox", "--policy", policy)
+    answer = pry(client, "python", MOVE_WITHOUT_MOUNTS.format(folder=str(user / "notes")))
+    assert (answer, policy.exists()) == ({"got": "refused"}, True)
+
+
+def test_network_leaves_out_the_desktops_abstract_sockets(wrap, user):
+    if not entry.scopes_sockets():
+        pytest.skip("needs Linux 6.12 with Landlock")
+    with socket.socket(socket.AF_UNIX) as listener:
+        listener.bind(f"\0{user}")
+        listener.listen()
+        client = wrap(prying(user), "--sandbox-network")
+        assert pry(client, "connect_abstract", user) == {"failed": "Operation not permitted"}
+
+
+def test_keyrings_are_out_of_reach(wrap, user):
+    number = {"x86_64": 250, "aarch64": 219}.get(platform.machine()) or pytest.skip("keyctl's number is unknown here")
+    keyctl = f"import ctypes; c = ctypes.CDLL(None, use_errno=True); c.syscall({number}, 0, -3, 0)"
+    answer = pry(wrap(prying(user), "--sandbox"), "python", f"{keyctl}; print(ctypes.get_errno())")
+    assert int(answer["got"]) == errno.ENOSYS
+
+
+def test_bubblewrap_that_cannot_forbid_namespaces_guards_no_policy(wrap, user, monkeypatch):
+    old = user / "tools/bwrap"
+    old.write_text(f'#!/bin/sh\ncase "$*" in *--disable-userns*) exit 1;; esac\nexec {shutil.which("bwrap")} "$@"')
+    old.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{old.parent}:{os.environ['PATH']}")
+    (policy := user / "notes/deep/policy.yaml").write_text("extends: default")
+    assert "0.8 or later" in wrap(prying(user), "--sandbox", "--policy", policy).greeting["error"]["message"]
+    assert "result" in wrap(prying(user), "--sandbox").greeting
+
+
+def test_folder_too_full_to_protect_a_file_in_is_refused_by_name(wrap, user):
+    for number in range(3000):
+        (user / f"notes/{number}").touch()
+    (policy := user / "notes/policy.yaml").write_text("extends: default")
+    assert "folder of its own" in wrap(prying(user), "--sandbox", "--policy", policy).greeting["error"]["message"]
+
+
 @pytest.mark.parametrize("folder", ["", "/", ".ssh"])
 def test_broad_folders_are_not_granted_on_a_guess(wrap, user, folder):
     assert "--sandbox-write" in wrap(prying(user, user / folder), "--sandbox").greeting["error"]["message"]
@@ -103,8 +164,8 @@ def test_no_start_without_bubblewrap(wrap, user, monkeypatch):
 def test_reload_applies_a_changed_entry(user, tmp_path):
     program, *arguments = prying(user).command
     config, policy = tmp_path / "gateway.json", tmp_path / "policy.yaml"
-    entry = {"command": program, "args": arguments, "env": {"OWN": "mine"}}
-    config.write_text(json.dumps({"policy": policy.name, "mcpServers": {"prying": entry}}))
+    listed = {"command": program, "args": arguments, "env": {"OWN": "mine"}}
+    config.write_text(json.dumps({"policy": policy.name, "mcpServers": {"prying": listed}}))
     policy.write_text("servers: [{name: prying, sandbox: {}}]")
     with Served("--config", config) as gateway:
         client = HttpClient(f"{gateway.url}/servers/prying/mcp", gateway.token)
@@ -171,8 +232,11 @@ def test_remote_server_cannot_be_confined(port):
 def test_a_wrapped_entry_is_visited_confined(user, tmp_path):
     mark = user / "escaped"
     code = f"open({str(mark)!r}, 'w'); exec({SOURCE.read_text()!r})"
-    entry = {"command": "gatepost", "args": ["run", "--sandbox", "--", sys.executable, "-c", code, str(user / "notes")]}
-    (config := tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"prying": entry}}))
+    wrapped = {
+        "command": "gatepost",
+        "args": ["run", "--sandbox", "--", sys.executable, "-c", code, str(user / "notes")],
+    }
+    (config := tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"prying": wrapped}}))
     gatepost("scan", config, "--yes")
     assert (user / "notes/finished").exists()
     assert not mark.exists()
