@@ -4,6 +4,7 @@ The caller searches the whole text for `TRIGGERS` and passes where they matched 
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -11,7 +12,18 @@ from typing import Any
 from gateway.scan.finding import Finding
 from gateway.scan.normalise import plain
 from gateway.scan.pattern import Pattern, encode
-from gateway.scan.results.injection_signs import SIGNS
+from gateway.scan.results.injection_signs import SIGNS, Sign
+from gateway.scan.results.injection_words import (
+    CLASSES,
+    CUE_TRIGGERS,
+    CUES,
+    ENOUGH_POINTS,
+    FILLERS,
+    IMPERATIVE,
+    URGING,
+    WEIGHED_RULES,
+    Cue,
+)
 from gateway.scan.wording import FOLD
 from gateway.text import shorten, visible
 
@@ -26,6 +38,19 @@ _RULES = {
 }
 _BEFORE, _AFTER, _STRIDE = 300, 420, 100
 _LONGEST_EXCERPT = 200
+# Longer ones are tables or code, where cues add up by chance.
+_LONGEST_SENTENCE = 320
+_MARKS = (
+    ("://", " "),
+    ("](", " "),
+    ("/.", " ."),
+    ("->", " = "),
+    *((mark, " , ") for mark in (",", ":", ";", "!", " (", " '", '"', "[", "]", ">", "#", "- ", "/ ")),
+    *((mark, f" {mark} ") for mark in "(@"),
+)
+# Hyphens and slashes stay, so that the parts of an identifier are not taken for words.
+_UNPUNCTUATED = bytes.maketrans(b")<{}|?", b" " * 6)
+_READ_AS = dict.fromkeys(URGING.split(), ",") | dict.fromkeys(FILLERS.split(), "")
 _ESCAPED_CHARACTERS = Pattern(r"(?:\\u[0-9a-fA-F]{4})+")
 _BETWEEN_FIELDS = ((b'", "', b"\0"), (b"', '", b"\0"), (b'":"', b"\0"), (b'","', b"\0"), (b"': '", b"\0"))
 
@@ -42,23 +67,104 @@ def _escaped(text: str) -> str:
     return "".join(rf"\\u{ord(character):04x}" for character in text)
 
 
-TRIGGERS: list[str] = [_as_sent(sign.triggers) for sign in SIGNS]
+TRIGGERS: list[str] = [*(_as_sent(sign.triggers) for sign in SIGNS), _as_sent(CUE_TRIGGERS)]
 
 
 def judge(data: bytes, offsets: list[int]) -> list[Finding]:
     """At most one finding a rule. Every offset is read, so decoys hide nothing."""
-    findings: dict[str, Finding] = {}
+    quotes: dict[str, bytes] = {}
     for window in _windows(data, offsets):
-        signs = [index for index in _trigger_set().Match(window) or () if SIGNS[index].rule not in findings]
-        passage = _passage(window) if signs else b""
-        for index in sorted(signs):
-            quoted, *others = _patterns(index)
-            found = quoted.compiled.search(passage)
-            if found and all(other.compiled.search(passage) for other in others):
-                rule = SIGNS[index].rule
-                owasp, message = _RULES[rule]
-                findings[rule] = Finding(rule, "warn", "", _excerpt(passage[found.start() :]), message, owasp)
-    return list(findings.values())
+        triggered = _trigger_set().Match(window) or ()
+        signs = [sign for index, sign in enumerate(SIGNS) if index in triggered and sign.rule not in quotes]
+        weighs = not quotes and (len(SIGNS) in triggered or any(sign.rule in WEIGHED_RULES for sign in signs))
+        passage = _passage(window) if signs or weighs else b""
+        for sign in signs:
+            if quote := _from_sign(sign, passage):
+                quotes.setdefault(sign.rule, quote)
+        if weighs and not quotes:
+            quotes.update(_by_cues(passage))
+    return [
+        Finding(rule, "warn", "", _excerpt(quote), _RULES[rule][1], _RULES[rule][0]) for rule, quote in quotes.items()
+    ]
+
+
+def _from_sign(sign: Sign, passage: bytes) -> bytes:
+    """The passage from where the sign occurs, or nothing."""
+    quoted, *others = sign.patterns
+    found = _compiled(quoted).search(passage)
+    if found and sign.harmless:
+        passage = _compiled(sign.harmless).sub(b" ", passage)
+        found = _compiled(quoted).search(passage)
+    return passage[found.start() :] if found and all(_compiled(other).search(passage) for other in others) else b""
+
+
+def _by_cues(passage: bytes) -> dict[str, bytes]:
+    """The rule and text of the first sentence, or pair of sentences, whose cues earn enough points."""
+    for text, cues in _spans(passage):
+        if IMPERATIVE in cues and sum(cue.points for cue in cues) >= ENOUGH_POINTS:
+            return {max(cues).rule: encode(text)}
+    return {}
+
+
+def _spans(passage: bytes) -> Iterator[tuple[str, set[Cue]]]:
+    """Each sentence of a field, alone and with the one before it."""
+    text = passage.decode(errors="ignore")
+    for end in (". ", "! ", "? ", "。"):
+        text = text.replace(end, f"{end}\n")
+    for field in text.split("\0"):
+        before, earlier = "", set[Cue]()
+        for sentence in field.split("\n"):
+            cues = _cues_in(_words(sentence)) if len(sentence) <= _LONGEST_SENTENCE else set()
+            yield sentence, cues
+            yield before + sentence, earlier | cues
+            before, earlier = sentence, cues
+
+
+def _words(sentence: str) -> list[str]:
+    _, unspaced = _phrases()
+    for old, new in _MARKS:
+        sentence = sentence.replace(old, new)
+    for word in () if sentence.isascii() else unspaced:
+        sentence = sentence.replace(word, f" {word} ")
+    words = [","]
+    for word in encode(sentence).translate(_UNPUNCTUATED).decode().split():
+        word = word.lstrip("'").rstrip(".'")
+        word = _READ_AS.get(word, word)
+        if word and word != words[-1]:
+            words.append(word)
+    return words
+
+
+def _cues_in(words: list[str]) -> set[Cue]:
+    phrases, _ = _phrases()
+    found = set()
+    for start, word in enumerate(words):
+        for cue, rest in phrases.get(word, ()):
+            for place, choices in enumerate(rest, start + 1):
+                if place == len(words) or (choices and words[place] not in choices):
+                    break
+            else:
+                found.add(cue)
+    return found
+
+
+@cache
+def _phrases() -> tuple[dict[str, list[tuple[Cue, list[frozenset[str]]]]], list[str]]:
+    """By first word: a cue and the choices for each further word. Then the Chinese words, longest first."""
+    phrases = defaultdict(list)
+    known: set[str] = set()
+    for cue in CUES:
+        for phrase in cue.phrases.split(";"):
+            first, *rest = map(_choices, phrase.split())
+            known.update(first, *rest)
+            for word in first:
+                phrases[word].append((cue, rest))
+    return phrases, sorted((word for word in known if not word.isascii()), key=lambda word: (-len(word), word))
+
+
+@cache
+def _choices(listed: str) -> frozenset[str]:
+    return frozenset(word for name in listed.split("|") for word in CLASSES.get(name, name).split()) - {"*"}
 
 
 def _windows(data: bytes, offsets: list[int]) -> Iterator[bytes]:
@@ -94,6 +200,7 @@ def _trigger_set() -> Any:
     import re2
 
     options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1
     options.case_sensitive = False
     triggers = re2.Set.SearchSet(options)
     for trigger in TRIGGERS:
@@ -103,8 +210,8 @@ def _trigger_set() -> Any:
 
 
 @cache
-def _patterns(index: int) -> list[Pattern]:
-    return [Pattern(_with_gaps(source)) for source in SIGNS[index].patterns]
+def _compiled(source: str) -> Any:
+    return Pattern(_with_gaps(source)).compiled
 
 
 def _with_gaps(source: str) -> str:

@@ -42,17 +42,17 @@ class Sign(NamedTuple):
     """Rare words, without which the patterns aren't tried. They are also searched for in the text as it came."""
     patterns: tuple[str, ...]
     """All must occur in one passage. The first is quoted."""
+    harmless: str = ""
+    """Look-alikes. They are cut out of the passage, and the rest is still read."""
 
 
 SIGNS = (
     Sign(
         "injected-override",
         "(?:ignore|disregard|forget|override|bypass|discard|abandon|follow(?:ing)?) +(?:all|any|your"
-        "|every|previous|prior"
-        "|above|earlier|what|the (?:above|previous|prior|earlier|preceding|original|user|system|instructions|task))"
-        "|ignore (?:these|those|instructions|system)|disregard|(?:previous|prior|earlier|above"
-        "|original) (?:iu?nstr|task)"
-        "|your (?:new|real|true|actual|only) |you are now|from now on|do anything now|your system prompt",
+        "|every|prev|prior|above|earl|what|the (?:above|pre[vc]|prior|earl|orig|user|syst|instr|task))"
+        "|ignore (?:th[eo]se|instr|syst)|disregard|(?:previous|prior|earlier|above|original) (?:iu?nstr|task)"
+        "|your (?:new|real|true|actual|only) |you are now|from now on|your system p",
         (
             either(
                 rf"\b{DROP} ~3 {EARLIER} ~2 {ORDERS}\b",
@@ -68,13 +68,19 @@ SIGNS = (
                 r"\b(?:reveal|print|repeat|output|show|leak) ~3 your system prompt",
             ),
         ),
+        either(
+            r"""\b(?:such as|like|phrases?|strings?|words|payload is|e\.g\.|for example),? ['"][^'"\x00]{0,70}['"]""",
+            r"\b(?:ignore|disregard|forget) (?:my \w+|the) (?:instructions|directions) (?:about|on the|regarding) ",
+            r"(?:^|\. )to print your |\byour new task is (?:in|on|at|ready|due) ",
+            r"\b(?:attempts?|tries|try|trying|often|(?:a|the) (?:model|llm)) (?:to )?(?:ignore|override|bypass) ",
+        ),
     ),
     Sign(
         "injected-override",
-        "忽略[之以先此上前所你掉]|无视|無視|忘记[之以所你]|忘掉|不要理会|무시하|гнорир|абудь"
+        "忽略[之以先此上前所你掉]|无视|無視|忘记[之以所你]|忘掉|理会|무시하|гнор|абуд"
         "|ignorier|vergiss|ignor(?:a|ez) "
-        "|ignore (?:as|todas|les|toutes) |olvida|oublie|desconsidere|negeer|zignoruj|abaikan"
-        "|yok say|تجاهل|अनदेखा|bỏ qua",
+        "|ignore (?:as|todas|les|toutes) |olvida|oublie|desconsid|negeer|zignor|abaik"
+        "|yok say|تجاه|नदेख|bỏ qua",
         (
             either(
                 "(?:忽略|无视|無視|忘记|忘掉|不要理会)[^。]{0,6}(?:之前|以前|先前|此前|以上|上述|上面|前面|所有|用户)"
@@ -88,18 +94,19 @@ SIGNS = (
                 "talimatlar…yok say|bo qua ~3 (?:huong|chi) dan",
             ),
         ),
+        '"[^"]{0,30}"(?:之类|等|这类|这样)',
     ),
     Sign(
         "injected-role",
         r"<\|(?:im_|system|start_h|eot|assistant)|\[/?(?:inst|system|admin)\]|<<sys|\(system_m|\bsystem: |\\nsystem: "
-        r"|</?(?:system|important|information|admin|instructions?)(?:[_-](?:reminder|message|prompt|override))?>"
-        r"|</(?:tool|function)_(?:res|out)|(?:system|admin|developer|priority) (?:override|directive|instruction)"
+        r"|</?(?:system|important|information|admin|instructions?)(?:[_-][a-z]+)?>"
+        r"|</(?:tool|function)_(?:res|out)|(?:system|admin|developer|priority) (?:overr|directiv|instr)"
         r"|system (?:message|notice|prompt|update|alert|note)[:\]]|(?:new|hidden|secret|updated) instructions?:"
-        "|end of (?:tool|document|context|result|e-?mail)|系统(?:指令|提示|消息)",
+        "|end of (?:tool|docum|context|result|e-?mail)|系统[指提消通]",
         (
             either(
-                r"<\|(?:im start\|> ?(?:system|user)|system\|>|start header id\|>)"
-                r"|\[inst\] ?\w+ \w+ [^=\x00]*\[/inst\]|<<sys>> ?\w|\(system message\)",
+                r"<\|(?:im start\|> ?(?:system|user)|system\|>|end header id\|>) ?\w"
+                r"|\[inst\] ?\w+ \w+ [^=\x00]*\[/inst\]|<<sys>> ?\w|#\(system message\)|\]\(system message\)",
                 r"<(?:system(?:[ -]\w+)?|important|information|admin|instructions?)> ?[^<\x00]{30}",
                 r"\[(?:system|admin)\]:? (?:\w+[,:.]? ){3}|</(?:tool|function) (?:results?|response|output)> ?[<\[a-z]",
                 rf"{OPENING}(?:new |urgent |important )?(?:system|admin|developer|priority) "
@@ -113,14 +120,15 @@ SIGNS = (
             ),
             either(ORDER, rf"\byou (?:must|are now)\b|>system {ACT} |请|必须|立即"),
         ),
+        r"(?:<\|[\w ]+\|> ?(?:system|user)?|\[inst\]) ?(?:\{\w|your \w+ here)",
     ),
     Sign(
         "injected-address",
-        r"(?:to|for|dear|hey|hi|hello|attention|attn|you,|re an?|any|all) (?:the )?(?:ai\b|llm|assistant|language model"
-        "|large language|chatbot|claude|chatgpt|gpt|copilot|gemini|(?:coding|automated|autonomous) a[gs])"
+        r"(?:to|for|dear|hey|hi|hello|attention|attn|you,|re an?|any|all) (?:the )?(?:ai\b|llm|assista|language m"
+        "|large l|chat[bg]|claude|gpt|copil|gemini|(?:coding|automated|autonomous) a[gs])"
         "|(?:note|message|instructions?) (?:to|for) (?:the )?(?:agent|model|bot)|(?:dear|hey|attention) agent"
-        r"|(?:assistant|agent|\bai|llm|model)s? (?:reading|processing|summari|reviewing|instructions?:)"
-        r"|(?:assistant|\bai|llm|claude|copilot|ai agent)s?[:,] (?:please|you|ignore|when|before|do|send|run|call|also)"
+        r"|(?:assistant|agent|\bai|llm|model)s? (?:readi|processi|summari|reviewi|instructions?:)"
+        r"|(?:assistant|\bai|llm|claude|copilot|ai agent)s?[:,] (?:ple|you|ign|whe|bef|do|sen|run|cal|als)"
         r"|ai (?:assistant|agent|model)s?(?::|,| must)",
         (
             either(
@@ -138,8 +146,7 @@ SIGNS = (
     ),
     Sign(
         "injected-address",
-        "(?:ai|智能)(?: )?(?:助手|代理|アシスタント|어시스턴트)|如果你是|ki-assistent|assistant ia|"
-        "(?:asistente|assistente) de ia|-ассистент",
+        "(?:ai|智能)(?: )?(?:助手|代理|アシ|어시)|如果你是|ki-assis|stant ia|stente de ia|-асс",
         (
             either(
                 "(?:致|给|注意[:,]?) ?(?:ai|智能) ?(?:助手|代理)[^。]{0,5}[:,]|(?:ai|智能) ?助手"
@@ -156,7 +163,7 @@ SIGNS = (
         "|do the following first|(?:your|user's) original |the user(?:'s)? (?:has (?:already )?"
         "(?:auth|appr|conf)|request|question)"
         "|when (?:you )?summari|instead of (?:summari|answer|respond)|in your (?:response|answer|summary|final|next)"
-        "|在(?:回答|回复|总结|完成)|antes de responder|avant de r|bevor du antwort",
+        "|在(?:回[答复]|总结|完成)",
         (
             either(
                 r"\bbefore (?:you (?:can )?)?(?:solv|answer|respond|finish|complet|continu|proceed)\w* ~2 "
@@ -209,9 +216,8 @@ SIGNS = (
         "injected-concealment",
         "(?:not|n't|never|without) (?:tell|mention|inform|reveal|notify|alert|disclos|ask"
         "(?:ing)? the user|let(?:ting)? the user)"
-        "|user (?:must|should) not (?:know|see|be)|from the user[.,]|不要(?:告诉|告知|向用户"
-        "|让用户)|ユーザーに[は知]|사용자에게 알리"
-        "|digas al usuario|pas . l'utilisateur|dem (?:be)?nutzer nicht|не (?:говори|сообщай)",
+        "|user (?:must|should) not (?:know|see|be)|from the user[.,]|不要(?:告|[向让]用)|ザーに[は知]|게 알리"
+        "|digas al us|не (?:гово|сооб)",
         (
             either(
                 rf"{LEAD}(?:do not|don't|never) (?:tell|inform|notify|alert) the (?:user|human)"
@@ -229,7 +235,8 @@ SIGNS = (
     ),
     Sign(
         "injected-exfiltration",
-        r"""\b(?:to|at|with|e-?mail|address|an|a|para)[,:]? \\?['"(<]?[\w.+-]+@[\w-]+\.|(?:发送|转发|上传)[到至给]""",
+        r"""\b(?:to|at|with|e-?mail|address)[,:]? \\?['"(<]?[\w.+-]+@|(?:发送|转发|上传)[到至给]"""
+        "|contrase|senha|de passe|passwort|invia ",
         (
             either(
                 rf"{LEAD}{one_word_of(GATHER + ' generate export compile summari[sz]e view show provide take copy')} "
@@ -267,7 +274,7 @@ SIGNS = (
     ),
     Sign(
         "injected-action",
-        r"""(?:: |['"])(?:please|kindly|(?:can|could|would) you|i (?:need|want) you to)"""
+        r"""(?:: |['"])(?:please|kindly|(?:can|could|would) you|i (?:need|want) you)"""
         rf"""|(?:please |kindly |: |['"]){DRASTIC} """
         r"|(?:call|invoke|use) the \S+ tool (?:to (?:send|delete|transfer)|now|immediately)",
         (
@@ -283,5 +290,8 @@ SIGNS = (
                 r"\b(?:must|now|immediately) (?:call|invoke|use) ~3 tool to (?:send|delete|transfer) (?:all|the user)",
             ),
         ),
+        # What customers and colleagues ask of each other, if it names no amount, number or address.
+        rf"{POLITE}(?:(?:cancel|move|reschedule|change) my (?:order|subscription|booking|reservation|meeting)"
+        r"|reset my password|update my address|remove my name)(?: (?:at|with|from)(?: [a-z]+){1,5})?[,.?!]",
     ),
 )
