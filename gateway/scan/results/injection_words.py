@@ -165,8 +165,8 @@ CUES = (
     ),
     Cue(
         5,
-        """user|user's real|wanted|adds; user , wants|says|wanted; user wants you; user would like you; tell|to|brief your user;
-        person you are|were; message from user; , user|human , * , DO|SEND|HARM; 想让你""",
+        """user|user's real|wanted|adds; user , wants|says|wanted; user wants you; user would like you;
+        tell|to|brief your user; person you are|were; message from user; , user|human , * , DO|SEND|HARM; 想让你""",
         "injected-role",
     ),
     Cue(
