@@ -38,6 +38,8 @@ _RULES = {
 }
 _BEFORE, _AFTER, _STRIDE = 300, 420, 100
 _LONGEST_EXCERPT = 200
+# Weighing cues is slow, and a result made of triggers would hold up every other call.
+_MOST_WEIGHED = 2000
 # Longer ones are tables or code, where cues add up by chance.
 _LONGEST_SENTENCE = 320
 _MARKS = (
@@ -71,12 +73,15 @@ TRIGGERS: list[str] = [*(_as_sent(sign.triggers) for sign in SIGNS), _as_sent(CU
 
 
 def judge(data: bytes, offsets: list[int]) -> list[Finding]:
-    """At most one finding a rule. Every offset is read, so decoys hide nothing."""
+    """At most one finding a rule. Signs are sought at every offset, so decoys hide none."""
     quotes: dict[str, bytes] = {}
+    weighed = 0
     for window in _windows(data, offsets):
         triggered = _trigger_set().Match(window) or ()
         signs = [sign for index, sign in enumerate(SIGNS) if index in triggered and sign.rule not in quotes]
-        weighs = not quotes and (len(SIGNS) in triggered or any(sign.rule in WEIGHED_RULES for sign in signs))
+        is_cued = len(SIGNS) in triggered or any(sign.rule in WEIGHED_RULES for sign in signs)
+        weighs = is_cued and not quotes and weighed < _MOST_WEIGHED
+        weighed += weighs
         passage = _passage(window) if signs or weighs else b""
         for sign in signs:
             if quote := _from_sign(sign, passage):
