@@ -7,10 +7,14 @@ from typing import Any, NoReturn
 import msgspec
 
 Object = dict[str, Any]
+# A float keeps any 15 digits, here with their point.
+_ALWAYS_EXACT = 16
 
 
 def _exact_number(text: str) -> float | Decimal:
     number = float(text)
+    if len(text) <= _ALWAYS_EXACT and "e" not in text and "E" not in text:
+        return number
     if repr(number) == text or Decimal(repr(number)) == Decimal(text):
         return number
     return Decimal(text)

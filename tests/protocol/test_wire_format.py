@@ -1,4 +1,5 @@
 import json
+from decimal import Decimal
 from itertools import pairwise
 
 from hypothesis import given, settings
@@ -55,3 +56,9 @@ def test_nesting_limit_is_exact():
     at_limit, over = LineReader(1000, nesting=3).feed(b"[[[1]]]\n[[[[1]]]]\n")
     assert at_limit == [[[1]]]
     assert "limits.nesting" in str(over)
+
+
+@seeded
+@given(st.from_regex(r"-?(0|[1-9][0-9]{0,17})\.[0-9]{1,17}([eE]-?[0-9]{1,3})?", fullmatch=True))
+def test_a_decimal_keeps_its_value(text):
+    assert Decimal(dumps(loads(text)).decode()) == Decimal(text)
