@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from hashlib import sha256
 from typing import Any
+from urllib.parse import urlsplit
 
 from gateway.auth.principal import Principal
 from gateway.auth.refusal import InvalidToken, Refusal
@@ -161,8 +162,22 @@ def _get(url: str) -> Any:
     return loads(httpx2.get(require_secure(url), timeout=FETCH_TIMEOUT).raise_for_status().content)
 
 
+def _metadata(issuer: str) -> Any:
+    """MCP lets an issuer publish it at any of three addresses."""
+    import httpx2
+
+    url = urlsplit(issuer.rstrip("/"))
+    try:
+        return _get(f"{url.geturl()}/.well-known/openid-configuration")
+    except httpx2.HTTPStatusError:
+        for name in ("oauth-authorization-server", "openid-configuration"):
+            with suppress(httpx2.HTTPStatusError):
+                return _get(f"{url.scheme}://{url.netloc}/.well-known/{name}{url.path}")
+        raise
+
+
 def _discover(settings: OidcSettings) -> Object:
-    found: Object = _get(settings.issuer.rstrip("/") + "/.well-known/openid-configuration")
+    found: Object = _metadata(settings.issuer)
     if found["issuer"] != settings.issuer:
         raise ValueError(f"it calls itself {found['issuer']}. Set oidc.issuer to exactly that.")
     return found

@@ -11,7 +11,7 @@ from mcp.client import oauth as sdk
 from gateway.errors import GatepostError
 from gateway.oauth.bearer import login_needed
 from gateway.oauth.profile import OAuthSettings, Profile
-from gateway.oauth.vault import Vault
+from gateway.oauth.vault import LOGIN, Vault
 from gateway.text import shorten, visible
 from gateway.transport.egress import Guard, origin
 
@@ -103,7 +103,10 @@ async def with_issuer(vault: Vault, profile: Profile) -> Profile:
     """Find out where a preregistered client belongs, unless the operator has said so."""
     if profile.settings.issuer or not profile.settings.client_id:
         return profile
-    issuer = await Account(vault, Profile(profile.url, OAuthSettings())).discover_issuer()
+    # A client id means something only to its issuer, so the server's word counts at the first login alone.
+    last = await vault.profile(LOGIN)
+    known = last.discovered_issuer if last and last.settings.client_id == profile.settings.client_id else None
+    issuer = known or await Account(vault, Profile(profile.url, OAuthSettings())).discover_issuer()
     return msgspec.structs.replace(profile, discovered_issuer=issuer)
 
 

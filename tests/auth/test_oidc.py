@@ -1,10 +1,13 @@
 import asyncio
 import time
 
+import pytest
 from cryptography.hazmat.primitives.asymmetric import ec
 from msgspec.structs import replace
+from starlette.responses import JSONResponse, Response
 
 from gateway.auth import DoorSettings, oidc
+from tests.auth.conftest import listening
 
 
 async def status(gateway, headers, path="/mcp"):
@@ -53,3 +56,22 @@ async def test_reload_that_takes_a_role_away_revokes(gateway, issuer):
     assert await door.revoked([principal]) == set()
     door.settings = DoorSettings(oidc=replace(door.settings.oidc, roles={"client": frozenset(["others"])}))
     assert await door.revoked([principal]) == {principal}
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "/tenant/.well-known/openid-configuration",
+        "/.well-known/oauth-authorization-server/tenant",
+        "/.well-known/openid-configuration/tenant",
+    ],
+)
+async def test_keys_are_found_through_any_metadata_that_mcp_allows(gateway, issuer, address):
+    async def publish(scope, receive, send):
+        document = {"issuer": name, "jwks_uri": issuer.url + "/keys"}
+        await (JSONResponse(document) if scope["path"] == address else Response(status_code=404))(scope, receive, send)
+
+    async with listening(lambda port: publish) as (_, port):
+        name = f"http://127.0.0.1:{port}/tenant"
+        gateway.door.settings = DoorSettings(oidc=replace(gateway.door.settings.oidc, issuer=name))
+        assert await status(gateway, issuer.bearer(iss=name)) == 200

@@ -170,3 +170,26 @@ async def test_a_password_in_the_url_is_still_sent(world, start):
 def test_the_sdk_stays_unloaded_without_a_login():
     check = "import sys, gateway.oauth.bearer; sys.exit('mcp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_a_preregistered_client_stays_with_its_first_issuer(world, site):
+    tenant = "/first"
+
+    def answer(request):
+        if request.path.startswith("/.well-known/oauth-protected-resource"):
+            return 200, {}, {"resource": world.url, "authorization_servers": [both.origin + tenant]}
+        if request.path == "/mcp":
+            return 401, {"www-authenticate": 'Bearer scope="read"'}, {}
+        world.metadata, world.callback = {"issuer": both.origin + tenant}, {"iss": both.origin + tenant}
+        request.path = request.path.removesuffix(tenant)
+        return authorize(request)
+
+    authorize = world._authorization_server
+    both = world.issuer = site(answer)
+    world.url = f"{both.origin}/mcp"
+    login("--url", world.url, "--client-id", "dynamic")
+    login()
+    tenant = "/second"
+    assert "--issuer" in login(status=2)
+    assert len(world.grants) == 2
+    login("--issuer", both.origin + tenant)
