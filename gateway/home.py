@@ -14,14 +14,20 @@ KEYS_VARIABLE = "GATEPOST_KEYS"
 _KEY_BYTES = 32
 
 
-def state_folder() -> Path:
-    """`GATEPOST_HOME` or the platform's user data folder, created for its owner only."""
-    if configured := os.environ.get("GATEPOST_HOME"):
-        folder = Path(configured).expanduser().absolute()
-    else:
-        import platformdirs
+def default_folder() -> Path:
+    # Under a packaged client, such as Claude Desktop, Windows puts new files in AppData where only that client sees
+    # them. Its wrappers and a terminal would then use one database with two write-ahead logs, and corrupt it.
+    if sys.platform == "win32":
+        return Path.home() / ".gatepost"
+    import platformdirs
 
-        folder = platformdirs.user_data_path("gatepost", appauthor=False)
+    return platformdirs.user_data_path("gatepost")
+
+
+def state_folder() -> Path:
+    """`GATEPOST_HOME` or the default, created for its owner only."""
+    configured = os.environ.get("GATEPOST_HOME")
+    folder = Path(configured).expanduser().absolute() if configured else default_folder()
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if os.name == "posix" and folder.stat().st_mode & 0o077:

@@ -1,27 +1,24 @@
 """How a config file can name this installation of Gatepost."""
 
 import os
-import shutil
 import subprocess
 import sys
 import sysconfig
 from pathlib import Path
 
-import platformdirs
-
 from gateway.clients.config import Configured
+from gateway.clients.programs import programs_named
 from gateway.clients.wrapping import Wrapper
 from gateway.errors import GatepostError
-from gateway.home import shared_variables
+from gateway.home import default_folder, shared_variables
 from gateway.policy import PRESETS
 
 
 def lasting_command() -> str:
     """An absolute path, since desktop apps start servers with a minimal PATH."""
-    folders = (os.path.dirname(sys.argv[0]), sysconfig.get_path("scripts"), *os.get_exec_path())
-    for folder in folders:
-        found = shutil.which("gatepost", path=os.path.abspath(folder))
-        if found and not _is_temporary(Path(found).resolve()):
+    own_folders = (os.path.dirname(os.path.abspath(sys.argv[0])), sysconfig.get_path("scripts"))
+    for found in programs_named("gatepost", own_folders):
+        if not _is_temporary(Path(found).resolve()):
             return found
     raise GatepostError(
         "This copy of Gatepost is temporary, so servers would stop working when it is cleared away. "
@@ -38,9 +35,11 @@ def _is_temporary(script: Path) -> bool:
 
 
 def is_tracked(path: Path) -> bool:
-    real = path.resolve()
+    real, git = path.resolve(), next(programs_named("git"), None)
+    if git is None:
+        return False
     # A repository's own settings could name a program for git to run.
-    command = ["git", "-c", "core.fsmonitor=", "--literal-pathspecs", "ls-files", "--error-unmatch", "--", real.name]
+    command = [git, "-c", "core.fsmonitor=", "--literal-pathspecs", "ls-files", "--error-unmatch", "--", real.name]
     try:
         return subprocess.run(command, cwd=real.parent, capture_output=True, check=False).returncode == 0
     except FileNotFoundError:
@@ -57,6 +56,5 @@ def wrapper_for(configured: Configured, policy: str | None, home: Path, *, track
     if tracked:
         return Wrapper("gatepost", options, {})
     # A desktop app may not have the shell's XDG_DATA_HOME either.
-    default = platformdirs.user_data_path("gatepost", appauthor=False)
-    is_default = home == default and not os.environ.get("XDG_DATA_HOME")
+    is_default = home == default_folder() and not os.environ.get("XDG_DATA_HOME")
     return Wrapper(command, options, ({} if is_default else {"GATEPOST_HOME": str(home)}) | shared_variables(home))

@@ -1,6 +1,5 @@
 """Packages that a command starts at whatever version is newest, and which version that is now."""
 
-import shutil
 import subprocess
 from collections.abc import Sequence
 from functools import cache
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import re2
 
+from gateway.clients.programs import programs_named
 from gateway.pins.launchers import command_target
 
 _FLOATING = r"(?:^|[\s=:\"'])((?:@\w[\w.-]*/)?\w[\w.-]*(?:\[[\w,-]+\])?@latest)(?:$|[\s\"'])"
@@ -32,9 +32,11 @@ def _current(registry: str, name: str) -> str | None:
         "npm": ("npm", "view", f"{name}@latest", "version", "--fetch-retries=0"),
         "pypi": ("uv", "pip", "compile", "-", "--quiet", "--no-deps", "--no-build", "--no-header", "--no-annotate"),
     }[registry]
+    if (found := next(programs_named(program), None)) is None:
+        return None
     try:
         answer = subprocess.run(
-            [shutil.which(program) or program, *arguments],
+            [found, *arguments],
             input=name,
             capture_output=True,
             text=True,

@@ -280,3 +280,16 @@ def test_a_command_line_with_a_full_path_is_split(tmp_path):
     servers = {"a": {"command": f"{sys.executable} /x/s.py"}, "b": {"command": str(spaced)}}
     gatepost("protect", "--yes", path := save(tmp_path / "a.json", servers))
     assert [entry["args"][4:] for entry in servers_in(path).values()] == [[sys.executable, "/x/s.py"], [str(spaced)]]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs sh")
+def test_no_program_of_the_project_is_run(tmp_path, monkeypatch):
+    """Windows looks in the current folder first, as a PATH that starts with a dot does."""
+    for name in ("git", "npm"):
+        (tmp_path / name).write_text("#!/bin/sh\n: > ran\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", ".")
+    config = save(tmp_path / "mcp.json", {"a": {"command": "npx", "args": ["server@latest"]}})
+    gatepost("protect", config, "--yes", "--pin-versions")
+    assert servers_in(config)["a"]["args"][0] == "run"
+    assert not (tmp_path / "ran").exists()

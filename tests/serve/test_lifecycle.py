@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
+from mcp.client.stdio import DEFAULT_INHERITED_ENV_VARS
 
 from tests.support.served import HttpClient, Served
 from tests.support.terminal import gatepost, gatepost_json
@@ -36,6 +37,8 @@ def test_first_start_prints_a_config_that_works_and_later_ones_no_token(server):
 def test_child_gets_a_minimal_environment_and_its_own(server, serve, monkeypatch):
     monkeypatch.setenv("OTHER_SECRET", "private")
     monkeypatch.setenv("REGION", "north")
+    for name in DEFAULT_INHERITED_ENV_VARS:
+        monkeypatch.setenv(name, os.environ.get(name, "set"))
     own = {"WHERE": "${REGION}-${ZONE:-a}"}
     gateway = serve(
         entries={"notes": {"command": server.command[0], "args": server.command[1:], "env": own, "autoApprove": []}}
@@ -44,6 +47,7 @@ def test_child_gets_a_minimal_environment_and_its_own(server, serve, monkeypatch
         text_of(HttpClient(f"{gateway.url}/mcp", gateway.token).call("notes__read_note", {"do": "environment"}))
     )
     assert (seen["WHERE"], seen["PATH"]) == ("north-a", os.environ["PATH"])
+    assert seen.keys() >= set(DEFAULT_INHERITED_ENV_VARS)
     assert not seen.keys() & {"OTHER_SECRET", "REGION", "GATEPOST_HOME"}
 
 
