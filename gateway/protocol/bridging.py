@@ -3,7 +3,7 @@
 from typing import Any
 
 from gateway.protocol.codec import Object, dumps
-from gateway.protocol.messages import INVALID_PARAMS
+from gateway.protocol.messages import INTERNAL_ERROR, INVALID_PARAMS
 from gateway.protocol.revisions import (
     CAPABILITIES,
     CLIENT_INFO,
@@ -31,6 +31,8 @@ _MODERN_META = (VERSION, CAPABILITIES, CLIENT_INFO, LOG_LEVEL, SERVER_INFO, SUBS
 _RESOURCE_NOT_FOUND = -32002
 _URL_ELICITATION_REQUIRED = -32042
 _MISSING_CAPABILITY = -32021
+# Older servers were free to use these, which the modern revision keeps for its own meanings.
+_RESERVED_CODES = range(-32099, -32019)
 MAY_ASK = ("tools/call", "prompts/get", "resources/read")
 LINK_KEY = "url-"
 
@@ -97,6 +99,8 @@ def modern_response(method: str, response: Object, server_info: Any, features: f
         return {**without(response, "error"), "result": {"resultType": "input_required", "inputRequests": questions}}
     if error.get("code") in (_RESOURCE_NOT_FOUND, _URL_ELICITATION_REQUIRED):
         return {**response, "error": {**error, "code": INVALID_PARAMS}}
+    if error.get("code") in _RESERVED_CODES:
+        return {**response, "error": {**error, "code": INTERNAL_ERROR}}
     return response
 
 

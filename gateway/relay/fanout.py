@@ -12,6 +12,7 @@ from gateway.relay.session import Exchange
 from gateway.waiting import Tasks
 
 T = TypeVar("T")
+_Key = tuple[str, Hashable, str]
 
 PATIENCE = 5.0
 _GIVE_UP_AFTER = 150.0
@@ -30,14 +31,15 @@ class Fanout:
         self._pools = pools
         self._recovered = recovered
         self._tasks = Tasks()
-        self._overdue: set[tuple[str, Hashable]] = set()
+        self._overdue: set[_Key] = set()
 
-    async def ask(self, exchange: Exchange, job: Callable[[Pool], Awaitable[T]]) -> Answers[T]:
-        keys = {name: (name, pool.key(exchange)) for name, pool in sorted(self._pools.items())}
+    async def ask(self, exchange: Exchange, job: Callable[[Pool], Awaitable[T]], topic: str = "") -> Answers[T]:
+        """A server that is overdue is not asked again: about that `topic`, or without one about anything."""
+        keys = {name: (name, pool.key(exchange), topic) for name, pool in sorted(self._pools.items())}
         tasks = {
             name: self._tasks.start(_bounded(job, self._pools[name]))
             for name, key in keys.items()
-            if key not in self._overdue
+            if self._overdue.isdisjoint((key, (*key[:2], "")))
         }
         if tasks:
             await asyncio.wait(tasks.values(), timeout=PATIENCE)
@@ -56,7 +58,7 @@ class Fanout:
                 answers.by_server[name] = outcome
         return answers
 
-    async def _await_overdue(self, task: asyncio.Task[Any], key: tuple[str, Hashable], exchange: Exchange) -> None:
+    async def _await_overdue(self, task: asyncio.Task[Any], key: _Key, exchange: Exchange) -> None:
         log.warning("`%s` is left out of /mcp: %s", key[0], _SILENT)
         try:
             outcome = await task

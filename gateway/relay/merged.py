@@ -119,7 +119,8 @@ class Merged:
             return []
 
     async def _gather(self, exchange: Exchange, method: str) -> Answers[list[Object]]:
-        return await self._fanout.ask(exchange, partial(self._items, exchange, method))
+        topic = "" if method == "tools/list" else method
+        return await self._fanout.ask(exchange, partial(self._items, exchange, method), topic)
 
     async def _list(self, exchange: Exchange) -> Object:
         if exchange.params.get("cursor") is not None:

@@ -33,7 +33,8 @@ class GuardedProtocol(HttpToolsProtocol):
         try:
             self._parse(data)
         except httptools.HttpParserError:
-            self.send_400_response("Invalid HTTP request received.")
+            self.logger.warning(problem := "Invalid HTTP request received.")
+            self.send_400_response(problem)
         if self._held > self.max_header_bytes:
             self._refuse_size()
         elif self._between_requests():

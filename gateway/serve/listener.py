@@ -15,11 +15,14 @@ from gateway.serve.connections import GuardedProtocol
 
 def listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server(
+        listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
         )
     except (OSError, OverflowError) as error:
         raise GatepostError(f"Cannot listen on {host} port {port}: {error}. Choose another with --port.") from error
+    # Connections inherit it. uvloop would set it, but on such a socket asyncio, which serves on Windows, does not.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 class HttpServer(uvicorn.Server):

@@ -91,6 +91,11 @@ class TestStatelessClientOnOlderServer:
         server.command = ["sh", "-c", dies_once, server.path.with_suffix(".mark"), *server.command]
         assert "result" in wrap(server, version=MODERN).greeting
 
+    @pytest.mark.parametrize(("own", "shown"), [(-32002, -32602), (-32022, -32603), (-32000, -32000)])
+    def test_error_codes_that_have_gained_another_meaning_are_replaced(self, client, server, own, shown):
+        server.change(canned_error={"code": own, "message": "No."})
+        assert client.call("read_note", {"do": "canned"})["error"] == {"code": shown, "message": "No."}
+
     def test_link_to_visit_is_a_question_only_where_the_client_takes_one(self, server, wrap):
         link = {"mode": "url", "elicitationId": "1", "url": "https://example.com/connect", "message": "Connect."}
         server.change(canned_error={"code": -32042, "message": "Connect first.", "data": {"elicitations": [link]}})

@@ -147,3 +147,10 @@ def test_no_server_learns_what_the_client_does_for_another(tmp_path, serve):
         client.post(method=method, params=params)
     eventually(lambda: asking.received(news[-1]) and other.received(news[-1]))
     assert [[len(server.received(method)) for method in news] for server in (asking, other)] == [[1, 1, 1], [0, 0, 1]]
+
+
+def test_server_that_is_slow_to_list_resources_keeps_its_tools(tmp_path, serve):
+    gateway = serve(ScriptedServer(tmp_path, "a", tools=[READ], ignores=["resources/list"]))
+    client = HttpClient(f"{gateway.url}/mcp", gateway.token)
+    assert client.request("resources/list")["result"]["_meta"]["gatepost/unavailable"].keys() == {"a"}
+    assert client.tool_names() == ["a__read_note"]
