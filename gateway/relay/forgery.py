@@ -46,6 +46,8 @@ class Forgery:
                 del meta[key]
             if SERVER_INFO in meta:
                 meta[SERVER_INFO] = self._server_info(meta[SERVER_INFO])
+        if "taskId" in body and (finished := member(body, "result")):
+            self._body(finished)
         if "inputRequests" not in body and "requestState" not in body:
             return
         questions = member(body, "inputRequests")
