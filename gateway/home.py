@@ -15,13 +15,9 @@ _KEY_BYTES = 32
 
 
 def default_folder() -> Path:
-    # Under a packaged client, such as Claude Desktop, Windows puts new files in AppData where only that client sees
-    # them. Its wrappers and a terminal would then use one database with two write-ahead logs, and corrupt it.
-    if sys.platform == "win32":
-        return Path.home() / ".gatepost"
     import platformdirs
 
-    return platformdirs.user_data_path("gatepost")
+    return platformdirs.user_data_path("gatepost", appauthor=False)
 
 
 def state_folder() -> Path:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -59,6 +60,8 @@ class Command:
             program = shutil.which(program, path=environment.get("PATH")) or program
         loop = asyncio.get_running_loop()
         options: dict[str, Any] = {"env": environment, "cwd": self.folder, "start_new_session": True}
+        if sys.platform == "win32":
+            options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP  # or Ctrl-C ends it before the drain
         try:
             if sys.platform == "win32" and program.lower().endswith((".cmd", ".bat")):
                 line = batch_line([program, *arguments])

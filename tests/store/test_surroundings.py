@@ -6,12 +6,11 @@ import sqlite3
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from pathlib import Path
 
 import psycopg
 import pytest
 
-from gateway.home import default_folder, secret
+from gateway.home import secret
 from gateway.store import StoreError, announce, open_postgres
 from gateway.store.sqlite import KEPT_WAL_BYTES, WRITES_A_LOOK
 
@@ -122,8 +121,3 @@ async def test_browsing_puts_no_empty_file_in_a_moved_stores_place(home, store):
     with pytest.raises(StoreError, match="moved"):
         await store.browse(first_value("SELECT count(*) FROM events"))
     assert not (home / "gatepost.db").exists()
-
-
-def test_state_on_windows_is_outside_the_folders_that_packaged_clients_redirect(monkeypatch):
-    monkeypatch.setattr(sys, "platform", "win32")
-    assert default_folder() == Path.home() / ".gatepost"
