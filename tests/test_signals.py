@@ -1,4 +1,4 @@
-"""A signal that arrives while the process is ending."""
+"""A signal that arrives while the process is starting or ending."""
 
 import subprocess
 import sys
@@ -35,3 +35,25 @@ def test_signal_while_the_event_loop_closes_does_not_hang_the_process(name):
         assert process.wait(PATIENCE) == 0
         assert "signalled" in process.stdout.read()
         assert process.stderr.read() == ""
+
+
+INTERRUPTED_WHILE_LOADING = """
+import runpy, signal, sys
+
+def interrupt(event, arguments):
+    if event == "import" and arguments[0] == sys.argv[-1]:
+        signal.raise_signal(signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sys.addaudithook(interrupt)
+runpy.run_module("gateway")
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="uvloop is not used on Windows")
+@pytest.mark.parametrize("module", ["click", "uvloop"])
+def test_interrupt_while_modules_load_prints_no_traceback(module):
+    command = [sys.executable, "-c", INTERRUPTED_WHILE_LOADING, "run", "--", module]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=PATIENCE)
+    assert done.returncode
+    assert done.stderr.strip() in ("", "Aborted!")

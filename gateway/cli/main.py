@@ -1,10 +1,16 @@
 """The `gatepost` command. A subcommand's module is imported only when it runs, to keep the wrapper's start short."""
 
+# ruff: noqa: E402
+
+import sys
+
+# Ctrl-C can come during the imports below, before click is there to catch it.
+sys.excepthook = lambda kind, *rest: None if kind is KeyboardInterrupt else sys.__excepthook__(kind, *rest)
+
 import gc
 import importlib
 import io
 import os
-import sys
 from typing import Any
 
 import click

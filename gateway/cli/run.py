@@ -112,9 +112,13 @@ async def _wrap(
             stack.push_async_callback(services.herald.close)
             pool = Pool(server, services)
             stack.push_async_callback(pool.close)
-            await pool.start_early()
+            # A sandboxed server's first start fetches its package, which can take minutes.
+            await first(starting := asyncio.create_task(pool.start_early()), stopping.wait())
+            if not starting.done():
+                return
+            starting.result()
         except GatepostError as error:
-            await _tell_client(error)
+            await first(_tell_client(error), stopping.wait())
             raise
         client = StdioClient(limits.message_bytes, limits.nesting)
         session = Session(

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import gc
+import inspect
 import os
 import sys
 from collections.abc import AsyncIterator, Callable, Coroutine
@@ -46,11 +47,15 @@ async def open_state(*, strict: bool = True) -> AsyncIterator[State]:
 def run_async(job: Coroutine[Any, Any, T]) -> T:
     # One large message is a great many objects and no cycles; collecting after every 700 makes parsing quadratic.
     gc.set_threshold(50_000)
-    if sys.platform == "win32":
-        return asyncio.run(job)
-    import uvloop
+    try:
+        if sys.platform == "win32":
+            return asyncio.run(job)
+        import uvloop
 
-    return uvloop.run(job)
+        return uvloop.run(job)
+    finally:
+        if inspect.getcoroutinestate(job) == inspect.CORO_CREATED:  # Ctrl-C came first, and Python would warn
+            job.close()
 
 
 def with_state(command: Callable[Concatenate[State, P], Coroutine[Any, Any, T]]) -> Callable[P, T]:

@@ -4,6 +4,7 @@ import os
 import platform
 import shutil
 import socket
+import subprocess
 import sys
 import tarfile
 import zipfile
@@ -14,9 +15,10 @@ import psutil
 import pytest
 
 from gateway.sandbox import entry
+from tests.relay.test_faults import is_gone
 from tests.support.served import HttpClient, Served
-from tests.support.terminal import gatepost
-from tests.support.wire import Client, eventually
+from tests.support.terminal import GATEPOST, gatepost
+from tests.support.wire import PATIENCE, Client, eventually
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sandbox needs Linux")
 SOURCE = Path(__file__).with_name("prying_server.py")
@@ -240,3 +242,19 @@ def test_a_wrapped_entry_is_visited_confined(user, tmp_path):
     gatepost("scan", config, "--yes")
     assert (user / "notes/finished").exists()
     assert not mark.exists()
+
+
+def test_signal_ends_the_wrapper_while_its_package_is_fetched(user, home):
+    (installer := user / "tools/npx").write_text("#!/bin/sh\n: > /var/cache/server/begun\nexec sleep 600")
+    installer.chmod(0o755)
+    command = [GATEPOST, "run", "--name", "slow", "--sandbox", "--", installer, "slow"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            eventually(lambda: list(home.glob("sandbox/*/begun")))
+            descendants = psutil.Process(process.pid).children(recursive=True)
+            process.terminate()
+            assert (process.wait(PATIENCE), process.stderr.read()) == (0, b"")
+        finally:
+            process.kill()
+    eventually(lambda: all(is_gone(one.pid) for one in descendants))
+    assert not list(home.glob("sandbox/*"))
