@@ -203,7 +203,8 @@ class Merged:
             for part in parts.values():
                 part.is_open = True
             self._listeners.add(exchange)
-            await exchange.released.wait()
+            if parts.keys() == set(self._pools.values()):  # else a reload came while it opened
+                await exchange.released.wait()
             return closure(exchange)
         finally:
             self._listeners.discard(exchange)

@@ -48,6 +48,7 @@ class Pool:
         self._greetings: dict[bytes, _Greeting] = {}
         self._task_owners = TaskOwners(server.name, services)
         self._closing = Tasks()
+        self._is_closed = False
 
     @property
     def running(self) -> int:
@@ -98,6 +99,8 @@ class Pool:
         return response
 
     def _instance(self, key: Hashable, exchange: Exchange) -> _Instance:
+        if self._is_closed:  # nothing would end an instance started now
+            raise ProtocolError(messages.UPSTREAM_FAILED, f"`{self.server.name}` was reloaded or stopped. Try again.")
         if key not in self._instances:
             shared = self.max_children is not None and exchange.client.modern
             relay, self._spare = self._spare or Relay(self.server, self._services, shared=shared), None
@@ -182,6 +185,7 @@ class Pool:
         await asyncio.shield(self._closing.start(self._instances.pop(key).relay.close()))
 
     async def close(self) -> None:
+        self._is_closed = True
         relays = [one.relay for one in self._instances.values()] + ([self._spare] if self._spare else [])
         self._instances.clear()
         await asyncio.gather(*[relay.close() for relay in relays], *self._closing.running)

@@ -1,11 +1,12 @@
 """/mcp: every server at one endpoint."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.support.served import HttpClient
-from tests.support.wire import MODERN, POISONED, READ, ScriptedServer, decision_of, eventually, text_of, tool
+from tests.support.wire import MODERN, PATIENCE, POISONED, READ, ScriptedServer, decision_of, eventually, text_of, tool
 
 ERAS = ["2025-11-25", MODERN]
 
@@ -154,3 +155,19 @@ def test_server_that_is_slow_to_list_resources_keeps_its_tools(tmp_path, serve):
     client = HttpClient(f"{gateway.url}/mcp", gateway.token)
     assert client.request("resources/list")["result"]["_meta"]["gatepost/unavailable"].keys() == {"a"}
     assert client.tool_names() == ["a__read_note"]
+
+
+def test_listen_stream_that_opens_during_a_reload_ends_and_revives_no_removed_server(tmp_path, serve, configure):
+    removed = ScriptedServer(tmp_path, "a", modern=True)
+    slow = ScriptedServer(tmp_path, "b", modern=True, ignores=["subscriptions/listen"])
+    gateway = serve(removed, slow)
+    client = HttpClient(f"{gateway.url}/mcp", gateway.token, MODERN)
+    with ThreadPoolExecutor() as threads:
+        ending = threads.submit(client.request, "subscriptions/listen", {"notifications": {"toolsListChanged": True}})
+        eventually(lambda: removed.received("subscriptions/listen"))
+        configure(slow)
+        try:
+            assert "result" in ending.result(PATIENCE)
+        finally:
+            gateway.process.terminate()
+    assert len(removed.received("subscriptions/listen")) == 1
