@@ -22,6 +22,7 @@ PREFIX = b"gatepost_"
 
 _STANDING = "SELECT id, name, role, group_names, created, expires FROM tokens WHERE revoked IS NULL"
 _BY_DIGEST = f"{_STANDING} AND digest = ?"
+_ROW = "id, name, role, group_names, created, expires, digest, revoked"
 
 
 @dataclass(frozen=True)
@@ -75,24 +76,35 @@ async def revoke_token(store: Store, audit: AuditLog, name: str, by: str) -> Tok
     def work(tx: Transaction) -> Token:
         if (token := _named(tx, name)) is None:
             raise GatepostError(f"No token is named {quoted(name)}. `gatepost token list` shows them.")
-        revoke(tx, audit, token, by)
+        _revoke(tx, audit, token, by)
         return token
 
     return await store.write(work, durable=True)
 
 
-def revoke(tx: Transaction, audit: AuditLog, token: Token, by: str) -> None:
+def _revoke(tx: Transaction, audit: AuditLog, token: Token, by: str) -> None:
     tx.execute("UPDATE tokens SET revoked = ? WHERE id = ?", (time.time(), token.id))
     audit.append(tx, token.event("revoked", by))
 
 
-def revoked_ids(tx: Transaction) -> set[str]:
-    return {token_id for (token_id,) in tx.execute("SELECT id FROM tokens WHERE revoked IS NOT NULL")}
+def revoked_rows(tx: Transaction) -> list[tuple[Any, ...]]:
+    return tx.execute(f"SELECT {_ROW} FROM tokens WHERE revoked IS NOT NULL").fetchall()
+
+
+def revoke_again(tx: Transaction, audit: AuditLog, rows: list[tuple[Any, ...]], by: str) -> int:
+    """Put another store's `revoked_rows` into this one. Returns how many of them stood here."""
+    ids = {row[0] for row in rows}
+    revived = [token for token in _standing(tx) if token.id in ids]
+    for token in revived:
+        _revoke(tx, audit, token, by)
+    for row in rows:
+        tx.execute(f"INSERT INTO tokens ({_ROW}) VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", row)
+    return len(revived)
 
 
 async def list_tokens(store: Store) -> list[Token]:
     """All that are not revoked, oldest first."""
-    return await store.read(standing)
+    return await store.read(_standing)
 
 
 async def has_tokens(store: Store) -> bool:
@@ -120,9 +132,9 @@ def _token(row: tuple[Any, ...]) -> Token:
     return Token(token_id, name, role, loads(groups), created, expires)
 
 
-def standing(tx: Transaction) -> list[Token]:
+def _standing(tx: Transaction) -> list[Token]:
     return [_token(row) for row in tx.execute(f"{_STANDING} ORDER BY created")]
 
 
 def _named(tx: Transaction, name: str) -> Token | None:
-    return next((token for token in standing(tx) if token.name.casefold() == name.casefold()), None)
+    return next((token for token in _standing(tx) if token.name.casefold() == name.casefold()), None)
