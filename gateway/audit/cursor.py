@@ -62,10 +62,10 @@ def read_cursor(path: Path) -> Cursor | None:
 
 
 def remember(home: Path, path: Path) -> None:
-    """Note a cursor file in the state folder, where `furthest_behind` finds it."""
+    """Note a cursor file's real path in the state folder, where `furthest_behind` finds it."""
     with _explained(path):
         (home / _IN_USE).mkdir(exist_ok=True)
-        name = os.fsencode(path.resolve())
+        name = os.fsencode(path)
         create_once(home / _IN_USE / sha256(name).hexdigest(), lambda draft: draft.write_bytes(name))
 
 

@@ -20,7 +20,11 @@ from gateway.errors import GatepostError
 @click.command("export")
 @click.option("--format", "file_format", type=click.Choice(FORMATS, False), default="jsonl", show_default=True)
 @click.option("--after", metavar="CURSOR", help="Start after this record, given as SEQ:HASH.")
-@click.option("--cursor-file", type=click.Path(path_type=Path), help="Start after the cursor in it, then advance it.")
+@click.option(
+    "--cursor-file",
+    type=click.Path(path_type=Path, resolve_path=True),
+    help="Start after the cursor in it, then advance it.",
+)
 @filter_options
 @with_state
 async def export_records(

@@ -1,4 +1,5 @@
 import asyncio
+import sys
 
 import msgspec
 import pytest
@@ -75,6 +76,8 @@ async def test_what_a_cursor_file_has_not_passed_is_kept(reads, tmp_path):
     def pruned():
         return gatepost("log", "prune", "--keep", "1d", "--yes").stdout
 
+    if sys.platform != "win32":
+        (tmp_path / "given-up").symlink_to(tmp_path / "elsewhere")
     for name in ("siem", "given-up"):
         await reads(3)
         gatepost("log", "export", "--format", "ocsf", "--cursor-file", tmp_path / name)
@@ -83,5 +86,5 @@ async def test_what_a_cursor_file_has_not_passed_is_kept(reads, tmp_path):
     assert '"seq":5,' in gatepost("log", "export", "--cursor-file", tmp_path / "siem").stdout
     assert "Deleted records 5 to 7" in pruned()
     assert "Deleted" not in pruned()
-    (tmp_path / "given-up").unlink()
+    (tmp_path / "given-up").resolve().unlink()
     assert "Deleted records 8 to 10" in pruned()
