@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from urllib.parse import parse_qsl, urlsplit
 
 import re2
-from starlette.requests import HTTPConnection
+from starlette.requests import HTTPConnection, cookie_parser
 from starlette.responses import Response
 from starlette.types import Scope
 
@@ -82,7 +82,9 @@ class Cookie:
         return f"gatepost_{self.purpose}_{url.netloc.rpartition(']')[2].partition(':')[2] or DEFAULT_PORTS[url.scheme]}"
 
     def read(self, scope: Scope) -> str:
-        return HTTPConnection(scope).cookies.get(self.name, "")
+        """Of several with this name the first counts: browsers send the one with the longest path first."""
+        pairs = ";".join(HTTPConnection(scope).headers.getlist("cookie")).split(";")
+        return cookie_parser(";".join(reversed(pairs))).get(self.name, "")
 
     def write(self, response: Response, path: str, value: str, seconds: int) -> None:
         url = urlsplit(self.site)

@@ -119,6 +119,8 @@ class Door:
         by_token = not public and headers.get(b"authorization", b"").lower().startswith(b"bearer ")
         could_be_forged = scope["method"] not in _READING and not by_token
         if not public:
+            # The router would redirect, to an address without the session's path or a proxy's.
+            scope["path"] = scope["path"].rstrip("/")
             if by_token:
                 principal = await self._bearer(headers[b"authorization"])
             else:

@@ -55,7 +55,6 @@ def console_routes(
     return [
         Mount("/console/static", StaticFiles(directory=Path(__file__).with_name("static"))),
         Route("/console", _start),
-        Route("/console/", _start),
         *(
             Route(f"/console/{path}", _guarded(path, handler), methods=[method])
             for (method, path), handler in handlers.items()

@@ -16,6 +16,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from starlette.applications import Starlette
+from starlette.responses import RedirectResponse
 from starlette.types import Receive, Scope, Send
 
 from gateway.approvals import Queue
@@ -107,10 +108,14 @@ class LocalServer:
         pages = console_routes(store, audit, Queue(store, audit), home, dict)
         self._app = Starlette(routes=[*signin_routes(audit), *pages])
         self._used = time.monotonic()
-        door = Door(
+        self._door = Door(
             self._serve, store, DoorSettings(), host=_HOST, port=port, tls=False, max_body=MAX_FORM, local=console
         )
-        self._server = HttpServer(door)
+        self._server = HttpServer(self._enter)
+
+    async def _enter(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """A person who knows only the port types the bare address."""
+        await (RedirectResponse("/console") if scope.get("path") == "/" else self._door)(scope, receive, send)
 
     async def _serve(self, scope: Scope, receive: Receive, send: Send) -> None:
         if "principal" in scope:

@@ -150,12 +150,15 @@ def sign_in_at_the_issuer(folder):
         }
         (file := Path(folder, "config.json")).write_text(json.dumps(config))
         with Served("--config", file, token=False) as served, blank_page() as page:
+            other_tab = page.context.new_page()
+            other_tab.goto(served.url + "/console/inbox")
             page.goto(served.url + "/console/reviews")
             page.get_by_role("link", name="Use single sign-on").click()
             page.get_by_role("link", name="Continue").click()
             expect(page.get_by_text("Nothing to review")).to_be_visible()
             (cookie,) = page.context.cookies()
             assert page.url == f"{served.url}{cookie['path']}/reviews" != f"{served.url}/console/reviews"
+            other_tab.wait_for_url(f"{served.url}{cookie['path']}/inbox")
 
 
 needs_chromium = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")

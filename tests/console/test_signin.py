@@ -73,6 +73,7 @@ async def test_token_leads_back_to_the_page_and_ends_with_revocation(web, store)
     assert (await web.get(web.pages + "/log")).status_code == 200
     for path in ("/console/log", f"/console/{'0' * 32}/log", web.pages + "0", "/api", "/mcp", "/consoles"):
         assert (await web.get(path, headers={"cookie": f"{name}={value}"})).status_code == 401
+    assert (await web.get(web.pages + "/log", headers={"cookie": f"{name}={value}; {name}=wider"})).status_code == 200
     await revoke_token(store, web.audit, "approver", "test")
     ended = await web.get(web.pages + "/log")
     assert ended.status_code == 401
@@ -146,7 +147,8 @@ def test_replicas_share_sessions_and_show_health():
         answer = http.post("/console/signin", data={"token": new_token("root", "--role", "admin")})
         HttpClient(two.url + "/servers/gone/mcp", two.token).http.close()
         cookie = {"cookie": answer.headers["set-cookie"].split(";")[0], "origin": two.url}
-        assert "Last failure" in http.get(two.url + pages_of(answer) + "/servers", headers=cookie).text
+        for page in ("/servers", "/servers/"):
+            assert "Last failure" in http.get(two.url + pages_of(answer) + page, headers=cookie).text
 
 
 def test_link_is_printed_only_to_a_terminal_and_works_once():
@@ -155,6 +157,7 @@ def test_link_is_printed_only_to_a_terminal_and_works_once():
         child.expect(r"(http://[\d.:]+)(\S+code=([\w-]+)\S+)\s")
         url, path, code = child.match.groups()
         with browser(url, httpx2.Client) as http:
+            assert "to get a link" in http.get("/", follow_redirects=True).text
             assert "set-cookie" not in http.get(path).headers
             assert http.post("/console/signin", data={"code": code}, follow_redirects=True).status_code == 200
             assert http.post("/console/signin", data={"code": code}).status_code == 401
