@@ -35,7 +35,22 @@ def test_finds_by_meaning_without_a_shared_word(query, position):
     assert ToolIndex(tools).find(query)[0] is tools[position]
 
 
-@pytest.mark.parametrize("query", ["qzxv", "senator"])
+@pytest.mark.parametrize(("query", "name"), [("music", "getplaylisttracks"), ("医生", "find_clinic")])
+def test_finds_by_meaning_through_joined_words_and_from_chinese(query, name):
+    tools = [*TOOLS, {"name": name}]
+    assert ToolIndex(tools).find(query)[0]["name"] == name
+
+
+@pytest.mark.parametrize(
+    ("query", "name"),
+    [("which invoices do I have", "list"), ("I need an invoice", "create"), ("take down that invoice", "delete")],
+)
+def test_phrasing_picks_the_action(query, name):
+    tools = [{"name": f"{action}_invoice"} for action in ("update", "list", "create", "delete")]
+    assert ToolIndex(tools).find(query)[0]["name"] == f"{name}_invoice"
+
+
+@pytest.mark.parametrize("query", ["qzxv", "senator", "what is it"])
 def test_an_unrelated_query_finds_nothing(query):
     assert ToolIndex(TOOLS).find(query) == []
 

@@ -5,7 +5,7 @@ import weakref
 
 from gateway.surface.search.definition import Definition, name_in, properties_of, spellings, text_of
 from gateway.surface.search.ranking import Ranking
-from gateway.surface.search.terms import Terms
+from gateway.surface.search.terms import Terms, phrasing
 
 _SUMMARY_LENGTH = 160
 _TEXT_LENGTH = 600
@@ -62,5 +62,5 @@ class ToolIndex:
         if terms:
             expression = " OR ".join(f'"{term}"' for term in dict.fromkeys(terms))
             rows = self._database.execute(_SEARCH, (expression, max(limit, _CANDIDATES)))
-            positions += self._ranking.order([position for (position,) in rows], terms)
+            positions += self._ranking.order([position for (position,) in rows], terms, phrasing(query[:_QUERY_LENGTH]))
         return [self._definitions[position] for position in dict.fromkeys(positions)][:limit]

@@ -6,15 +6,18 @@ A vector is packed into one long integer, 32 bits to a number. Python then adds 
 import math
 import sys
 from array import array
-from collections.abc import Iterable
+from collections.abc import Container, Iterable, Iterator
 from functools import cache
 from importlib.resources import files
+
+from gateway.surface.search.terms import stem
 
 DIMENSIONS = 96
 # Terms between spaces, a line feed, then DIMENSIONS signed bytes for each term. Rarer terms have longer vectors.
 TABLE = "word_vectors.bin"
+FIELD_WEIGHTS = (1, 0.85, 0.35)
 
-_FIELD_WEIGHTS = (1, 1, 0.4)
+_SHORTEST_PIECE, _LONGEST_PIECE = 3, 12
 # Both keep every sum within 32 bits.
 _FIELD_LENGTH = 2**24
 _UNIT = 2**12
@@ -46,12 +49,34 @@ def _word_vector(start: int) -> int:
     return _VECTOR.pack(_table()[1][start : start + DIMENSIONS])
 
 
+def _pieces(word: str, known: Container[str]) -> Iterator[str]:
+    """The known words that an unknown one begins with, such as "web" and "hook". In Chinese, its characters."""
+    if not word.isascii():
+        yield from filter(known.__contains__, word)
+        return
+    for length in range(min(len(word), _LONGEST_PIECE), _SHORTEST_PIECE - 1, -1):
+        if (piece := stem(word[:length])) in known:
+            yield piece
+            yield from _pieces(word[length:], known)
+            return
+
+
+def known_terms(terms: list[str], known: Container[str]) -> set[str]:
+    found = set()
+    for term in terms:
+        if term in known:
+            found.add(term)
+        elif term.isalpha():
+            found.update(_pieces(term[: 3 * _LONGEST_PIECE], known))
+    return found
+
+
 def _direction(fields: list[str]) -> list[int]:
     """A vector of length _UNIT, or zeros when no term is known."""
     starts = _table()[0]
     total = 0
-    for field, weight in zip(fields, _FIELD_WEIGHTS, strict=False):
-        if words := sum(_word_vector(starts[term]) for term in starts.keys() & field.split()):
+    for field, weight in zip(fields, FIELD_WEIGHTS, strict=False):
+        if words := sum(_word_vector(starts[term]) for term in known_terms(field.split(), starts)):
             total += words * round(weight * _FIELD_LENGTH / math.hypot(*_VECTOR.unpack(words)))
     numbers = _VECTOR.unpack(total)
     step = int(math.hypot(*numbers) / _UNIT) or 1

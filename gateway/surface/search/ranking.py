@@ -14,8 +14,8 @@ from gateway.surface.search.terms import GROUP_MARK
 _FIELDS = ((2, 3), (1, 10), (0.3, 15))
 _LENGTH_EFFECT = 0.7
 _SATURATION = 0.9
-_SAME_WORD_BONUS = 0.3
-_MEANING_WEIGHT = 8
+_SAME_WORD_BONUS = 0.1
+_MEANING_WEIGHT = 20
 # Tools that share no term with the query join the candidates if they are among the closest, and close enough.
 _CLOSEST = 20
 _CLOSE_ENOUGH = 0.2
@@ -28,9 +28,9 @@ class Ranking:
         self._meanings = Meanings(tools)
         self._holders = Counter(term for fields in tools for term in set(" ".join(fields).split()))
 
-    def order(self, candidates: list[int], terms: list[str]) -> list[int]:
+    def order(self, candidates: list[int], terms: list[str], phrasing: list[str]) -> list[int]:
         """The candidates and the tools closest in meaning, best first."""
-        closeness = self._meanings.closeness(terms)
+        closeness = self._meanings.closeness(terms + phrasing)
         close = [position for position, cosine in enumerate(closeness) if cosine >= _CLOSE_ENOUGH]
         words: dict[str, set[str]] = {}
         groups: set[str] = set()

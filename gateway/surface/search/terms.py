@@ -4,9 +4,10 @@ import unicodedata
 from collections.abc import Iterator
 from functools import cache
 from importlib.resources import files
-from itertools import groupby
+from itertools import groupby, pairwise
 
 GROUP_MARK = "§"
+_PHRASING_MARK = "~"
 
 _STOP_TEXT = """a an the of to in on at by for from with and or but is are was were be been am it its this that these
 those i me my we us our you your he she his her they them their do does did can could would should will please want need
@@ -85,6 +86,13 @@ def _cjk_terms(run: str) -> Iterator[str]:
             yield word
             yield from groups[word]
             covered = at + len(word)
+
+
+def phrasing(query: str) -> list[str]:
+    """Stop words and pairs of words. They match no tool's text, but "how many" or "get rid" tell what kind is meant."""
+    words = ["".join(run) for is_word, run in groupby(query.casefold(), str.isalpha) if is_word]
+    turns = [*filter(_STOP_WORDS.__contains__, words), *map(_PHRASING_MARK.join, pairwise(words))]
+    return [_PHRASING_MARK + turn for turn in turns]
 
 
 class Terms(dict[str, str]):
