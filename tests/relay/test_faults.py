@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from tests.support.terminal import gatepost, gatepost_json
-from tests.support.wire import DELETE, READ, ScriptedServer, decision_of, eventually, text_of
+from tests.support.wire import DELETE, READ, ScriptedServer, decision_of, eventually, is_gone, text_of
 
 SMALL = "limits: {message_bytes: 200KiB}"
 ID_FIRST = '{"jsonrpc":"2.0","id":$ID,"result":{"content":[{"type":"text","text":"$PAD"}]}}'
@@ -22,13 +22,6 @@ ID_LAST = '{"result":{"content":[{"type":"text","text":"$PAD"}]},"jsonrpc":"2.0"
 
 def works(client):
     return "isError" not in client.call("read_note")["result"]
-
-
-def is_gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.mark.parametrize("noise", ['{"level":"warn","error":"cache miss"}', 'INFO cache {"result": "miss"}'])

@@ -15,10 +15,9 @@ import psutil
 import pytest
 
 from gateway.sandbox import entry
-from tests.relay.test_faults import is_gone
 from tests.support.served import HttpClient, Served
 from tests.support.terminal import GATEPOST, gatepost
-from tests.support.wire import PATIENCE, Client, eventually
+from tests.support.wire import PATIENCE, Client, eventually, is_gone
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sandbox needs Linux")
 SOURCE = Path(__file__).with_name("prying_server.py")

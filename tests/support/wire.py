@@ -9,6 +9,8 @@ import threading
 import time
 from pathlib import Path
 
+import psutil
+
 from tests.support.terminal import GATEPOST, gatepost_json
 
 PREFIX = "io.modelcontextprotocol/"
@@ -37,6 +39,13 @@ def eventually(look):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
     return found
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def waiting_calls(count=1):

@@ -2,12 +2,11 @@ import json
 import subprocess
 
 import jsonschema
-import psutil
 import pytest
 
 from tests.support.terminal import GATEPOST, answer_at_terminal, gatepost, gatepost_json
 from tests.support.third_party import npm_folder
-from tests.support.wire import DELETE, POISONED, READ, ScriptedServer, eventually, tool
+from tests.support.wire import DELETE, POISONED, READ, ScriptedServer, eventually, is_gone, tool
 
 NO_RESOURCES = ["resources/list", "resources/templates/list"]
 
@@ -30,13 +29,6 @@ def entry(server, **more):
 
 def pids(server):
     return [pid for line in server.received() for pid in line.get("started", [])]
-
-
-def gone(pid):
-    try:
-        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_saved_listings_in_every_shape_need_no_state(save, home):
@@ -122,7 +114,7 @@ def test_slow_broken_and_disabled_servers_beside_a_good_one(save, tmp_path):
     assert "within 3 s" in late["error"] and "cannot start" in absent["error"]
     assert len(found["tools"]) == 3 and "error" not in found
     assert not pids(off)
-    assert eventually(lambda: all(map(gone, pids(slow))))
+    assert eventually(lambda: all(map(is_gone, pids(slow))))
 
 
 def test_a_signal_ends_the_servers(server):
@@ -130,7 +122,7 @@ def test_a_signal_ends_the_servers(server):
     with subprocess.Popen([GATEPOST, "scan", "--", *server.command]) as scan:
         eventually(lambda: server.received("initialize"))
         scan.terminate()
-    assert eventually(lambda: all(map(gone, pids(server))))
+    assert eventually(lambda: all(map(is_gone, pids(server))))
 
 
 def test_sarif_is_valid_and_its_fingerprints_outlast_an_edit(save, tmp_path):
