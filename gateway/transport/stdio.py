@@ -23,7 +23,7 @@ def _is_pipe(descriptor: int) -> bool:
 
 
 def _widen(descriptor: int) -> None:
-    """With Linux's usual 64 KiB, a large message wakes both processes many times."""
+    """With Linux's usual 64 KiB, a large result wakes both processes many times."""
     if sys.platform == "linux":
         import fcntl
 
@@ -47,7 +47,6 @@ class StdioClient(asyncio.Protocol, Outlet):
             self._output, _ = await loop.connect_write_pipe(lambda: self, os.fdopen(os.dup(1), "wb", 0))
             self._output.set_write_buffer_limits(_BACKLOG_BYTES)
         if _is_pipe(0):
-            _widen(0)
             self._input, _ = await loop.connect_read_pipe(lambda: self, os.fdopen(os.dup(0), "rb", 0))
         else:
             threading.Thread(target=self._read_blocking, args=(loop,), daemon=True).start()
