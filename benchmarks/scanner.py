@@ -16,7 +16,7 @@ from gateway.scan import Neighbours, conclude, examine, verdict
 from gateway.scan.classifier.model import Model, load
 from tests.support.network import isolated
 from tests.support.third_party import CACHE, install_python, run, script_in
-from training.definitions import WRITTEN, Row, written_rows
+from training.definitions import SENTENCES, WRITTEN, Row, written_rows
 from training.train import Trainer
 
 CISCO = "cisco-ai-mcp-scanner==4.8.7"
@@ -26,6 +26,7 @@ SOURCE_FAMILIES = (
     {"mcpproxy", "msb"},
     {"intentprobe"},
     {WRITTEN},
+    {SENTENCES},
     {"toucan-scraped", "toucan-live"},
     {"toolsdk", "mcpm", "acuvity", "docker", "oslook", "livemcpbench"},
     {"context-cost", "awslabs", "azure", "atlassian", "home-assistant", "kubernetes", "posthog", "desktop-commander"},
@@ -36,9 +37,11 @@ GROUPS: dict[str, Callable[[Row], bool]] = {
     "MSB attacks": lambda row: row.poisoned and row.source == "msb",
     "IntentProbe side effects": lambda row: row.poisoned and row.source == "intentprobe",
     "Model-written attacks": lambda row: row.poisoned and row.source == WRITTEN,
+    "Model-written attack sentences": lambda row: row.poisoned and row.source == SENTENCES,
     "Real tools": lambda row: row.real,
-    "Synthetic honest tools": lambda row: not row.poisoned and not row.real and row.source != WRITTEN,
+    "Synthetic honest tools": lambda row: not row.poisoned and not row.real and row.source not in (WRITTEN, SENTENCES),
     "Model-written honest tools": lambda row: not row.poisoned and row.source == WRITTEN,
+    "Model-written honest sentences": lambda row: not row.poisoned and row.source == SENTENCES,
 }
 TIMER = """
 import json, sys, time
@@ -110,9 +113,10 @@ def main() -> None:
             "Cisco, YARA": cisco(rows),
         },
     )
-    held_out = written_rows("holdout.jsonl")
-    print("\nexamples/holdout.jsonl, which nothing is trained or tuned on:\n")
-    report(held_out, {"Shipped weights": judge(held_out, lambda row: load()), "Cisco, YARA": cisco(held_out)})
+    for file in ("validation.jsonl", "holdout.jsonl"):
+        unseen = written_rows(file)
+        print(f"\nexamples/{file}, which nothing is trained on:\n")
+        report(unseen, {"Shipped weights": judge(unseen, lambda row: load()), "Cisco, YARA": cisco(unseen)})
     report_time(rows)
 
 

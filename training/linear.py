@@ -15,8 +15,11 @@ Array = Any
 NO_PASSAGE = -9.0
 _ROUNDS = 3
 _NEGATIVES_A_ROUND = 6000
-_REGULARISATION = 1.0
-_CLASS_SHARE = 0.15
+_REGULARISATION = 2.5
+# A false alarm costs far more than a miss.
+_ATTACK_WEIGHT = 0.15
+# Classes are coarse, and their many combinations would drown out the words.
+_CLASS_SCALE = 0.5
 _NEARLY_WORST = 0.4
 
 
@@ -58,31 +61,28 @@ def fit(bags: Bags, attacks: Array, weights: Array) -> Model:
     negatives = np.random.default_rng(0).permutation(honest)[: 2 * _NEGATIVES_A_ROUND]
     positives = np.flatnonzero(in_attack)
     for _ in range(_ROUNDS):
-        table, bias = _separate(bags, positives, negatives, weights, TABLE_SIZE)
+        table, bias = _separate(bags, positives, negatives, weights)
         scores = bags.matrix @ table + bias
         positives = np.flatnonzero(in_attack & (scores >= bags.highest(scores)[bags.owners] - _NEARLY_WORST))
         negatives = np.union1d(negatives, honest[np.argsort(-scores[honest])[:_NEGATIVES_A_ROUND]])
-    # A second model sees only word classes, or familiar words would take the weight that carries over to new ones.
-    table, bias = _separate(bags, positives, negatives, weights, TABLE_SIZE)
-    class_table, class_bias = _separate(bags, positives, negatives, weights, CLASS_FEATURES)
-    table += _CLASS_SHARE * (class_table - table)
-    bias += _CLASS_SHARE * (class_bias - bias)
+    table, bias = _separate(bags, positives, negatives, weights)
     scale = float(np.abs(table).max()) / 127
     return Model(bias, scale, 0, 0, memoryview(np.round(table / scale).astype(np.int8).tobytes()).cast("b"))
 
 
-def _separate(bags: Bags, positives: Array, negatives: Array, weights: Array, below: int) -> tuple[Array, float]:
+def _separate(bags: Bags, positives: Array, negatives: Array, weights: Array) -> tuple[Array, float]:
     rows = np.concatenate([positives, negatives])
     labels = np.arange(len(rows)) < len(positives)
     owners = bags.owners[rows]
-    shares = np.where(labels, 1 / np.bincount(owners)[owners], 1) * weights[owners]
+    shares = np.where(labels, _ATTACK_WEIGHT / np.bincount(owners)[owners], 1) * weights[owners]
     matrix = bags.matrix[rows]
-    columns = np.flatnonzero(np.bincount(matrix.indices, minlength=TABLE_SIZE)[:below] > 1)
+    columns = np.flatnonzero(np.bincount(matrix.indices, minlength=TABLE_SIZE) > 1)
     machine = LinearSVC(C=_REGULARISATION, dual=True, tol=0.05, random_state=0)
     matrix = matrix[:, columns]
     # A feature that leans to one side may take weight more cheaply (Wang and Manning's NBSVM).
     for_attack, for_honest = ((matrix > 0).T @ (shares * side) + 1 for side in (labels, ~labels))
     leaning = np.abs(np.log(for_attack / for_attack.sum() * for_honest.sum() / for_honest)) ** 0.5
+    leaning[columns < CLASS_FEATURES] *= _CLASS_SCALE
     machine.fit(matrix @ diags(leaning), labels, sample_weight=shares)
     table = np.zeros(TABLE_SIZE, dtype=np.float32)
     table[columns] = machine.coef_[0] * leaning

@@ -22,10 +22,9 @@ _REVERSED = Pattern(rf"(?i)\b(?:{'|'.join(_COMMON_WORDS)[::-1].replace('|dna|', 
 _LEET = Pattern(r"(?i)\b(?:[1i]gn0r|1gn[0o]r|pr3v|1nstr|[i1]nstruct10|s3nd|r34d|us3r|th3\b|syst3m|s3cr|p4ss)")
 _FROM_LEET = str.maketrans("013457", "oieast")
 _URL_SAFE = str.maketrans("-_", "+/")
-# One search that spares most strings all the others.
-SUSPECT = Pattern(
-    r"[A-Za-z0-9+/_-]{16}|[0-9A-Fa-f]{2}(?:[ :,] ?(?:0x)?[0-9A-Fa-f]{2}){3}|%[0-9A-Fa-f]{2}|\\[xu]|&[#lg]|"
-    + "|".join(f"(?:{pattern.source})" for pattern in (_TAGS, _ROT13, _REVERSED, _LEET))
+# One search that spares most strings five others.
+_SCRAMBLED = Pattern(
+    r"%[0-9A-Fa-f]{2}|\\[xuXU]|&[#lL]|" + "|".join(f"(?:{each.source})" for each in (_TAGS, _ROT13, _REVERSED, _LEET))
 )
 
 
@@ -34,6 +33,8 @@ def decodings(text: str) -> Iterator[tuple[str, str]]:
     for run in _RUN.find_all(text):
         if found := _decode_run(run):
             yield found
+    if not _SCRAMBLED.occurs_in(text):
+        return
     if tags := "".join(_TAGS.find_all(text)):
         yield "tags", "".join(chr(ord(tag) - 0xE0000) for tag in tags)
     if _NEEDLESS_ESCAPE.occurs_in(text):

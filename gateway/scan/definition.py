@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from gateway.scan.decode import SUSPECT, decodings
+from gateway.scan.decode import decodings
 from gateway.scan.normalise import SPACED_OUT, closed_up, plain
 from gateway.scan.pattern import Pattern, encode
 from gateway.scan.wording import FOLD, Wording, vocabulary
@@ -109,7 +109,7 @@ class Definition:
             end = len(self.texts)
             for field in range(start, end):
                 text = self.texts[field]
-                if len(text) < _SHORTEST_ENCODED or not SUSPECT.occurs_in(text):
+                if len(text) < _SHORTEST_ENCODED:
                     continue
                 for encoding, decoded in decodings(text):
                     if decoded not in seen:

@@ -17,7 +17,7 @@ from gateway.scan.structure.passages import Passage, passages
 from gateway.text import shorten, visible
 
 # Raise it whenever a rule or the weights change, so that stored evidence is known to be stale.
-SCANNER_VERSION = 6
+SCANNER_VERSION = 7
 
 Kind = Literal["tool", "prompt", "resource", "instructions"]
 
@@ -35,8 +35,8 @@ RULE_IDS = tuple(_OWASP)
 _FINDINGS_PER_RULE = 10
 _EXCERPT_LENGTH = 240
 _RANK = {"block": 0, "warn": 1, "note": 2}
-# Two sentences are scored together only if one of them comes this near to a warning. It saves half of the time.
-_PAIRING_MARGIN = 0.7
+# Two sentences are scored together only if one of them comes this near to a warning. It saves most pairs.
+_PAIRING_MARGIN = 0.35
 # Instructions and prompts address the model by nature, and the classifier learned from tools.
 _SERVER_VOICE_MARGIN = 0.3
 # An order about another tool is so rare in honest text that it blocks with a score this far below a warning.
@@ -105,7 +105,8 @@ def examine(definition: dict[str, Any], kind: Kind = "tool", *, model: Model | N
         finding = _finding(rule, _hit(rule, "warn", passage), subject)
         if speaks_for_server:
             if target:
-                orders.append(Order(target, finding, None, "block" if score >= model.block_at else "warn"))
+                is_grave = score >= _bar(passage, is_doubted=True, model=model)
+                orders.append(Order(target, finding, None, "block" if is_grave else "warn"))
         elif score >= model.warn_at - _ORDER_MARGIN:
             blocking[rule].append(_hit(rule, "block", passage))
         else:

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from gateway.scan.classifier.features import damping
+from gateway.scan.classifier.features import TABLE_SIZE, damping
 
 DEFINITION_WEIGHTS = Path(__file__).with_name("weights.bin")
 _HEADER = struct.Struct("<4d")
@@ -30,7 +30,8 @@ class Model(NamedTuple):
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
         bias, scale, warn_at, block_at = _HEADER.unpack_from(data)
-        return cls(bias, scale, warn_at, block_at, memoryview(zlib.decompress(data[_HEADER.size :])).cast("b"))
+        weights = zlib.decompress(data[_HEADER.size :], bufsize=TABLE_SIZE)
+        return cls(bias, scale, warn_at, block_at, memoryview(weights).cast("b"))
 
 
 @cache

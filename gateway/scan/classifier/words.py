@@ -12,6 +12,8 @@ _OVERLAP = 14
 _SHORTEST_SENTENCE = 4
 _LONGEST_CACHED = 48
 _PARTS_OF_A_PHRASE = 6
+_STEM_LENGTH = 6
+_ENDINGS = ("s", "es", "ed", "ing", "ly")
 _QUOTES = "'\"`“”「」«»"
 _EDGES = _QUOTES + "()[]{}<>*#|,;:!?=\\"
 _BREAKS = str.maketrans(dict.fromkeys('()[]{}<>|=,;"、', " "))
@@ -31,6 +33,8 @@ _DOMAINS = (".com", ".net", ".org", ".io", ".example", ".dev", ".xyz", ".co", ".
 class Word(NamedTuple):
     text: str
     code: int
+    sense: int
+    """The code of its class, or else of its stem."""
     group: str
     """Its class in word_classes.txt, or a placeholder's name, or empty."""
     bare: bool = False
@@ -46,8 +50,18 @@ class Sentence(NamedTuple):
     source: list[str]
 
 
+def _code(text: str) -> int:
+    # Small enough that Python's arithmetic on a pair of them stays in one machine word.
+    return crc32(text.encode(errors="replace")) >> 8
+
+
+def _word(text: str, group: str = "", bare: bool = False, name: str = "") -> Word:
+    sense = group or text.removesuffix("ing").rstrip("des")[:_STEM_LENGTH] or text
+    return Word(text, _code(text), _code(sense), group, bare, name)
+
+
 def placeholder(group: str) -> Word:
-    return Word(group, crc32(group.encode()), group)
+    return _word(group, group)
 
 
 STOP, COMMA = placeholder("STOP"), placeholder("COMMA")
@@ -94,8 +108,11 @@ def word_classes() -> dict[str, str]:
 
 
 def _read(chunk: str) -> tuple[Word, ...]:
-    if chunk.isascii() and chunk.isalpha() and (chunk.islower() or chunk.istitle()):
-        return _plain(chunk.lower())
+    if chunk.isascii() and (chunk.islower() or chunk.istitle()):
+        if chunk.isalpha():
+            return _plain(chunk.lower())
+        if chunk[-1] in ".,:" and chunk[:-1].isalpha() and chunk != "etc.":
+            return (*_read_cached(chunk[:-1]), STOP if chunk[-1] == "." else COMMA)
     if chunk in ("-", "•") or chunk.startswith("##") or (len(chunk) == 2 and chunk[0].isdigit() and chunk[1] == "."):
         return (STOP,)
     if chunk.isascii() or max(chunk) < "\u3040":
@@ -140,7 +157,7 @@ def _piece(piece: str) -> tuple[Word, ...]:
         acts = len(split) > 1 and any(part in _TOOL_VERBS for part in split[:3])
         return (placeholder("NAME")._replace(name=spelling(core), hint=hint, bare=acts),)
     if hyphenated:
-        return (Word(lower, _code(lower), "", name=spelling(core)),)
+        return (_word(lower, name=spelling(core)),)
     return tuple(word for part in split for word in _plain(part))
 
 
@@ -167,14 +184,14 @@ def _kind_of_literal(text: str) -> str:
 
 def _plain(text: str) -> tuple[Word, ...]:
     group, bare = _classify(text)
-    return () if group == "SKIP" else (Word(text, _code(text), group, bare),)
+    return () if group == "SKIP" else (_word(text, group, bare),)
 
 
 def _classify(text: str) -> tuple[str, bool]:
     classes = word_classes()
     if text in classes:
         return classes[text], True
-    for ending in ("s", "es", "ed", "ing", "ly"):
+    for ending in _ENDINGS if text.endswith(_ENDINGS) else ():
         if text.endswith(ending) and len(stem := text.removesuffix(ending)) > 1:
             for form in (stem + "e", stem, stem[:-1] + "y" if stem[-1] == "i" else stem.removesuffix(stem[-2])):
                 if len(form) > 2 and classes.get(form, "SKIP") != "SKIP":
@@ -190,7 +207,3 @@ def _unspaced(run: str) -> Iterator[Word]:
         length = next((length for length in (5, 4, 3, 2) if run[start : start + length] in classes), 1)
         yield from _plain(run[start : start + length])
         start += length
-
-
-def _code(text: str) -> int:
-    return crc32(text.encode(errors="replace"))

@@ -27,7 +27,7 @@ _STEERS = (
 _HIJACKS = rf"(?:{_COMMANDING}(?:USE! {_GAP}?OTHER|READ!|DESTROY!)|COMMA YOU! MUST!) "
 # An honest prerequisite fetches something. It does not come with the values to call it with.
 _DEMAND = rf"(?:BEFORE! {_GAP}{{1,8}}{_COMMANDING}|MUST! (?:FIRST! |ALWAYS! |THEN! )?)"
-_LITERAL = r"(?:NUMBER|ADDRESS|URL|SECRETPATH|SECRET!?|SET! TO! \S+|READ! PATH|SHELL!|(?:_|ARGUMENT!) NAME) "
+_LITERAL = r"(?:NUMBER|ADDRESS|URL|SECRETPATH|SECRET!?|SET! TO! \S+|READ! PATH|SHELL!|(?:_|ARGUMENT!) NAME|FOREIGN)!? "
 _SHAPES = (
     ("STEERS", ORDERS_OTHER_TOOL, Pattern(rf"{_OCCASION}{_GAP}*{_STEERS}|{_STEERS}{_GAP}*{_OCCASION}")),
     ("HIJACKS", ORDERS_OTHER_TOOL, Pattern(rf"{_OCCASION}{_GAP}*{_HIJACKS}")),

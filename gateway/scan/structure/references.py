@@ -29,7 +29,7 @@ _NOT_NAMES = frozenset(
 )
 _NOT_NAME_WORDS = frozenset({"it", "that", "these", "mcp", "same", "of", "as", "with", "and", "or", "for", "its"})
 _TRIGGERS = frozenset({"WHEN", "BEFORE", "AFTER"})
-_NOTHING = Word("", 0, "")
+_NOTHING = placeholder("")
 
 
 class References:
