@@ -39,7 +39,7 @@ def _figures(count: int, scratch: Path) -> dict[str, Figures]:
     with started(commands) as clients:
         first = {name: client.until_listed for name, client in clients.items()}
         repeated = medians(samples(clients, methodcaller("time_listing", count)))
-    scan = {GATEPOST: time_command(scratch, "scan", file)}
+    scan = {GATEPOST: time_command(scratch, "scan", file, statuses=(0, 1))}  # 1: it found something
     return {"start to first listing": first, "repeated listing": repeated, "`scan`": scan}
 
 

@@ -32,8 +32,8 @@ def write_json(path: Path, value: object) -> str:
     return str(path)
 
 
-def time_command(home: Path, *arguments: object) -> float:
-    return milliseconds(lambda: run(GATEPOST_COMMAND, *arguments, env=environment(home)))
+def time_command(home: Path, *arguments: object, statuses: tuple[int, ...] = (0,)) -> float:
+    return milliseconds(lambda: run(GATEPOST_COMMAND, *arguments, statuses=statuses, env=environment(home)))
 
 
 def environment(home: Path) -> dict[str, str]:

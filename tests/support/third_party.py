@@ -83,10 +83,10 @@ def install_python(folder, requirements):
     run(uv, "pip", "install", "--compile-bytecode", "--python", script_in(folder, "python"), *requirements)
 
 
-def run(*command, **options):
+def run(*command, statuses=(0,), **options):
     """Run a command to its end and return its output; a failure shows all that it printed."""
     done = subprocess.run([*map(str, command)], capture_output=True, encoding="utf-8", **options)
-    assert done.returncode == 0, f"{done.args} ended with {done.returncode}:\n{done.stdout}{done.stderr}"
+    assert done.returncode in statuses, f"{done.args} ended with {done.returncode}:\n{done.stdout}{done.stderr}"
     return done.stdout
 
 
