@@ -12,7 +12,7 @@ from gateway.store import Store, Transaction
 from gateway.waiting import Tasks, first
 
 # Long enough for the reply to be written out, which needs the event loop.
-_PAUSE_PER_BYTE = 0.025 / 1_000_000
+_PAUSE_PER_BYTE = 0.004 / 1_000_000
 _MOST_BYTES = 64 << 20
 # After this the process that delivered the result is taken for dead.
 _PATIENCE = 5.0
