@@ -11,8 +11,9 @@ from collections.abc import Awaitable, Callable
 from gateway.store import Store, Transaction
 from gateway.waiting import Tasks, first
 
-# Long enough for the reply to be written out, which needs the event loop.
-_PAUSE_PER_BYTE = 0.004 / 1_000_000
+# The search holds the event loop, so the reply is written out first, and a call that follows at once goes first too.
+_PAUSE = 0.025
+_PAUSE_PER_BYTE = 0.001 / 1_000_000
 _MOST_BYTES = 64 << 20
 # After this the process that delivered the result is taken for dead.
 _PATIENCE = 5.0
@@ -39,7 +40,7 @@ class Backlog:
 
     async def _read_later(self, row_id: str, size: int, read: Callable[[], Awaitable[None]]) -> None:
         try:
-            await first(self._needed.wait(), seconds=size * _PAUSE_PER_BYTE)
+            await first(self._needed.wait(), seconds=_PAUSE + size * _PAUSE_PER_BYTE)
             await read()
             await self._store.write(lambda tx: _remove(tx, row_id))
         finally:
