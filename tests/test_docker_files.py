@@ -1,9 +1,8 @@
 """The container files agree with each other and with the product, and nginx routes as the manual says."""
 
 import json
-import threading
 from contextlib import ExitStack
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from types import SimpleNamespace
 from urllib.parse import urlsplit
@@ -16,6 +15,7 @@ from benchmarks.soak import balancing
 from gateway.cli.serve import serve
 from gateway.serve.config import load_config
 from tests.real.processes import call_isolated, free_port
+from tests.support.loopback import http_server
 from tests.support.third_party import NPM, ROOT, system_program
 
 pytestmark = pytest.mark.sqlite_only
@@ -71,9 +71,8 @@ def route(folder, second_is_up):
     seen, port, ports = [], free_port(), [free_port(), free_port()]
     with ExitStack() as stack:
         for replica_port in ports[: 1 + second_is_up]:
-            replica = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", replica_port), Replica))
+            replica = stack.enter_context(http_server(Replica, replica_port))
             replica.seen = seen
-            threading.Thread(target=replica.serve_forever, daemon=True).start()
         stack.enter_context(balancing(Path(folder), port, ports))
         client = stack.enter_context(httpx2.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False))
 

@@ -2,13 +2,13 @@ import base64
 import hmac
 import json
 import queue
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
 from gateway.errors import GatepostError
 from gateway.policy import load_policy
+from tests.support.loopback import http_server
 from tests.support.served import HttpClient, Served
 from tests.support.wire import PATIENCE, POISONED, READ, decision_of, tool
 
@@ -29,14 +29,12 @@ def receiver(monkeypatch):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as http:
+    with http_server(Handler) as http:
         http.status, http.got = 200, queue.Queue()
-        threading.Thread(target=http.serve_forever, args=(0.02,), daemon=True).start()
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         monkeypatch.setenv("GATEPOST_HOOK", f"http://127.0.0.1:{http.server_port}/private-path")
         monkeypatch.setenv("GATEPOST_KEY", "whsec_" + base64.b64encode(KEY).decode())
         yield http
-        http.shutdown()
 
 
 def verified(receiver):

@@ -3,9 +3,8 @@ import os
 import shutil
 import subprocess
 import sys
-import threading
 import tomllib
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
@@ -15,6 +14,7 @@ from gateway.errors import GatepostError
 from gateway.oauth.profile import OAuthSettings, Profile
 from gateway.oauth.vault import LOGIN, Vault
 from gateway.pins import identify
+from tests.support.loopback import http_server
 from tests.support.served import Served
 from tests.support.terminal import GATEPOST, at_terminal, gatepost
 from tests.support.wire import Client
@@ -191,15 +191,13 @@ async def test_an_oauth_server_is_wrapped_only_after_login(tmp_path, store, home
         def do_POST(self):
             self.send_error(401)
 
-    with HTTPServer(("127.0.0.1", 0), Unauthorized) as web:
-        threading.Thread(target=web.serve_forever, args=(0.02,), daemon=True).start()
+    with http_server(Unauthorized) as web:
         servers = {"s": {"url": f"http://127.0.0.1:{web.server_port}/mcp"}}
         shown = gatepost("protect", "--yes", path := save(tmp_path / "a.json", servers)).stdout
         url = servers["s"]["url"]
         assert f"gatepost login s --url {url}" in shown and servers_in(path) == servers
         await Vault(store, home, identify("s", url=url, cwd=tmp_path)).keep(LOGIN, Profile(url, OAuthSettings()))
         gatepost("protect", "--yes", path)
-        web.shutdown()
     assert servers_in(path)["s"]["args"] == ["run", "--name", "s", "--url", url]
 
 

@@ -1,7 +1,6 @@
 import json
-import threading
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -12,6 +11,7 @@ from tests.auth.conftest import listening
 from tests.console.browsing import CHROMIUM, blank_page, console_page, served_page, wrapped
 from tests.console.issuer import CodeIssuer
 from tests.real.processes import call_isolated
+from tests.support.loopback import http_server
 from tests.support.served import Served
 from tests.support.terminal import gatepost_json
 from tests.support.wire import DELETE, READ, WRITE, ScriptedServer, decision_of, text_of
@@ -104,10 +104,8 @@ def neighbour():
             heard.append(f"{self.requestline}\n{self.headers}")
             self.wfile.write(b"HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\nNext door")
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Listener) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+    with http_server(Listener) as server:
         yield server.server_port, heard
-        server.shutdown()
 
 
 def keep_the_session_from_other_ports(command):

@@ -2,10 +2,9 @@ import asyncio
 import os
 import re
 import subprocess
-import threading
 from contextlib import ExitStack
 from html import unescape
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
@@ -22,6 +21,7 @@ from gateway.console.signin import is_console_page, signin_routes
 from gateway.serve import local
 from tests.auth.conftest import listening
 from tests.console.issuer import CodeIssuer
+from tests.support.loopback import http_server
 from tests.support.served import HttpClient, Served, new_token
 from tests.support.terminal import GATEPOST, at_terminal, gatepost
 
@@ -189,8 +189,7 @@ def test_a_stranger_on_the_port_is_not_taken_for_the_console(home):
         def do_GET(self):
             self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + b"0" * 64)
 
-    with HTTPServer(("127.0.0.1", 0), Stranger) as stranger:
-        threading.Thread(target=stranger.handle_request, daemon=True).start()
+    with http_server(Stranger) as stranger:
         (home / "console.address").write_text(f"{stranger.server_port} key\n")
         assert local.find_running(home, OWNER) is None
 

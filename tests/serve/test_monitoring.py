@@ -5,14 +5,14 @@ import json
 import socket
 import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import httpx2
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from gateway.protocol.trace import trace_context
+from tests.support.loopback import http_server
 from tests.support.served import HttpClient, Served, new_token
 from tests.support.terminal import GATEPOST, gatepost, gatepost_json
 from tests.support.wire import MODERN, eventually, waiting_calls
@@ -134,13 +134,11 @@ def test_only_a_valid_trace_becomes_headers(serve):
             body = json.dumps({"jsonrpc": "2.0", "id": message.get("id"), "result": result}).encode()
             self.wfile.write(b"HTTP/1.0 200 OK\r\ncontent-type: application/json\r\n\r\n" + body)
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Upstream) as upstream:
-        threading.Thread(target=upstream.serve_forever, args=(0.02,), daemon=True).start()
+    with http_server(Upstream) as upstream:
         gateway = serve(entries={"far": {"url": f"http://127.0.0.1:{upstream.server_port}/mcp"}})
         client = HttpClient(f"{gateway.url}/servers/far/mcp", gateway.token, MODERN)
         for meta in (CONTEXT, {**CONTEXT, "tracestate": "a=1\r\nX: y"}, {**CONTEXT, "traceparent": PARENT + "\n"}):
             client.request("completion/complete", {"_meta": meta})
-        upstream.shutdown()
     assert seen == [CONTEXT, {"traceparent": PARENT}, {}]
 
 
