@@ -133,8 +133,7 @@ def test_entries_serve_under_a_minimal_path(tmp_path, server):
     served = Served("--name", "far", "--", *server.command)
     try:
         remote = {"url": f"{served.url}/servers/far/mcp?key=k", "headers": {"Authorization": f"Bearer {served.token}"}}
-        local = {"command": server.command[0], "args": server.command[1:]}
-        files = [save(tmp_path / "one.json", {"s": local}), save(tmp_path / "two.json", {"s": remote})]
+        files = [save(tmp_path / "one.json", {"s": server.entry()}), save(tmp_path / "two.json", {"s": remote})]
         for path in files:
             gatepost("protect", "--yes", path)
         entries = [servers_in(path)["s"] for path in files]

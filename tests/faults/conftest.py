@@ -18,9 +18,8 @@ def replicas(postgres, server, home, tmp_path, monkeypatch):
         def start(count=2, policy="approvals: {wait: 15s}", url=None, **options):
             monkeypatch.setenv("GATEPOST_STORE", url or postgres.new_store())
             (tmp_path / "policy.yaml").write_text(policy)
-            entry = {"command": server.command[0], "args": server.command[1:]}
             config = tmp_path / "config.json"
-            config.write_text(json.dumps({"mcpServers": {server.name: entry}, "policy": "policy.yaml"}))
+            config.write_text(json.dumps({"mcpServers": {server.name: server.entry()}, "policy": "policy.yaml"}))
             started = stack.enter_context(closing(Replicas(server, home)))
             started.start(count, config, **options)
             return started

@@ -11,7 +11,7 @@ def configure(tmp_path):
     """Write the config file for some scripted servers, and the policy beside it."""
 
     def write(*servers, policy="approvals: {wait: 0s}", entries=None, **settings):
-        listed = {server.name: {"command": server.command[0], "args": server.command[1:]} for server in servers}
+        listed = {server.name: server.entry() for server in servers}
         (tmp_path / "policy.yaml").write_text(policy)
         config = {"mcpServers": listed | (entries or {}), "policy": "policy.yaml", **settings}
         (tmp_path / "config.json").write_text(json.dumps(config))

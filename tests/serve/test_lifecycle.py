@@ -40,9 +40,7 @@ def test_child_gets_a_minimal_environment_and_its_own(server, serve, monkeypatch
     for name in DEFAULT_INHERITED_ENV_VARS:
         monkeypatch.setenv(name, os.environ.get(name, "set"))
     own = {"WHERE": "${REGION}-${ZONE:-a}"}
-    gateway = serve(
-        entries={"notes": {"command": server.command[0], "args": server.command[1:], "env": own, "autoApprove": []}}
-    )
+    gateway = serve(entries={"notes": server.entry(env=own, autoApprove=[])})
     seen = json.loads(
         text_of(HttpClient(f"{gateway.url}/mcp", gateway.token).call("notes__read_note", {"do": "environment"}))
     )

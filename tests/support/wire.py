@@ -69,6 +69,10 @@ class ScriptedServer:
         self.change(**script)
         self.command = [sys.executable, "-S", str(Path(__file__).with_name("scripted_server.py")), str(self.path)]
 
+    def entry(self, **more):
+        """The server as a config lists it under `mcpServers`."""
+        return {"command": self.command[0], "args": self.command[1:], **more}
+
     def change(self, **script):
         self.script |= script
         draft = self.path.with_suffix(".draft")

@@ -23,10 +23,6 @@ def save(tmp_path, monkeypatch):
     return write
 
 
-def entry(server, **more):
-    return {"command": server.command[0], "args": server.command[1:], **more}
-
-
 def pids(server):
     return [pid for line in server.received() for pid in line.get("started", [])]
 
@@ -91,7 +87,7 @@ def test_a_live_server_is_read_in_full_and_leaves_no_record(server, modern, stor
 
 def test_a_config_starts_nothing_without_a_yes(save, server):
     server.change(lacks=NO_RESOURCES)
-    file = save("mcp.json", {"mcpServers": {"n": entry(server, env={"NODE_OPTIONS": "-r x"})}})
+    file = save("mcp.json", {"mcpServers": {"n": server.entry(env={"NODE_OPTIONS": "-r x"})}})
     assert "--yes" in gatepost("scan", file, status=2, stdin=subprocess.DEVNULL).stdout
     shown = answer_at_terminal("scan", file, answers="n")
     assert "scripted_server.py" in shown and "NODE_OPTIONS=-r x" in shown
@@ -104,9 +100,9 @@ def test_slow_broken_and_disabled_servers_beside_a_good_one(save, tmp_path):
     slow = ScriptedServer(tmp_path, "slow", ignores=["initialize"], stubborn=[False])
     off = ScriptedServer(tmp_path, "off")
     servers = {
-        "slow": entry(slow),
+        "slow": slow.entry(),
         "absent": {"command": "./absent"},
-        "off": entry(off, disabled=True),
+        "off": off.entry(disabled=True),
         "good": {"command": GATEPOST, "args": ["run", "--", *good.command]},
     }
     report = gatepost_json("scan", save("mcp.json", {"mcpServers": servers}), "--yes", "--timeout", "3s", status=2)
