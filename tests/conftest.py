@@ -1,3 +1,4 @@
+import json
 import os
 import sys
 from contextlib import closing
@@ -82,6 +83,20 @@ def store(home):
 @pytest.fixture
 def server(tmp_path):
     return ScriptedServer(tmp_path)
+
+
+@pytest.fixture
+def configure(tmp_path):
+    """Write the config file for some scripted servers, and the policy beside it."""
+
+    def write(*servers, policy="approvals: {wait: 0s}", entries=None, **settings):
+        listed = {server.name: server.entry() for server in servers}
+        (tmp_path / "policy.yaml").write_text(policy)
+        config = {"mcpServers": listed | (entries or {}), "policy": "policy.yaml", **settings}
+        (tmp_path / "config.json").write_text(json.dumps(config))
+        return tmp_path / "config.json"
+
+    return write
 
 
 @pytest.fixture

@@ -1,4 +1,3 @@
-import json
 from contextlib import ExitStack, closing
 
 import pytest
@@ -11,17 +10,14 @@ def pytest_itemcollected(item):
 
 
 @pytest.fixture
-def replicas(postgres, server, home, tmp_path, monkeypatch):
+def replicas(postgres, server, home, configure, monkeypatch):
     """Start `serve` replicas of the scripted server, all on one PostgreSQL store."""
     with ExitStack() as stack:
 
         def start(count=2, policy="approvals: {wait: 15s}", url=None, **options):
             monkeypatch.setenv("GATEPOST_STORE", url or postgres.new_store())
-            (tmp_path / "policy.yaml").write_text(policy)
-            config = tmp_path / "config.json"
-            config.write_text(json.dumps({"mcpServers": {server.name: server.entry()}, "policy": "policy.yaml"}))
             started = stack.enter_context(closing(Replicas(server, home)))
-            started.start(count, config, **options)
+            started.start(count, configure(server, policy=policy), **options)
             return started
 
         yield start
