@@ -14,8 +14,8 @@ from tests.support.wire import Client, ScriptedServer
 os.environ["GATEPOST_DESKTOP"] = "off"
 
 
-# These are about other things than the store, so a second run would tell little.
-WITHOUT_STORE = (
+# These are about other things than the store, or choose their own, so a second run would tell little.
+RUN_ONCE = (
     "clients",
     "survey",
     "conformance",
@@ -26,6 +26,7 @@ WITHOUT_STORE = (
     "protocol",
     "transport",
     "sandbox",
+    "faults",
     "test_install.py",
     "test_commands.py",
 )
@@ -50,7 +51,7 @@ def pytest_collection_modifyitems(config, items):
         skipped = [
             item
             for item in items
-            if item.get_closest_marker("sqlite_only") or item.path.relative_to(tests).parts[0] in WITHOUT_STORE
+            if item.get_closest_marker("sqlite_only") or item.path.relative_to(tests).parts[0] in RUN_ONCE
         ]
         config.hook.pytest_deselected(items=skipped)
         items[:] = [item for item in items if item not in skipped]

@@ -5,10 +5,6 @@ import pytest
 from tests.faults.rig import Replicas
 
 
-def pytest_itemcollected(item):
-    item.add_marker(pytest.mark.sqlite_only)  # these tests choose their own store
-
-
 @pytest.fixture
 def replicas(postgres, server, home, configure, monkeypatch):
     """Start `serve` replicas of the scripted server, all on one PostgreSQL store."""

@@ -2,7 +2,6 @@
 
 import signal
 import subprocess
-import sys
 import threading
 from pathlib import Path
 
@@ -11,8 +10,6 @@ import pytest
 
 from tests.faults.rig import assert_accounted_for, peak_megabytes, ran
 from tests.support.wire import Client, eventually
-
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")
 
 SMALL = "limits: {message_bytes: 1MiB}"
 FLOOD_MEGABYTES = 120

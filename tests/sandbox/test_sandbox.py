@@ -19,7 +19,6 @@ from tests.support.served import HttpClient, Served
 from tests.support.terminal import GATEPOST, gatepost
 from tests.support.wire import PATIENCE, Client, eventually, is_gone
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the sandbox needs Linux")
 SOURCE = Path(__file__).with_name("prying_server.py")
 
 
