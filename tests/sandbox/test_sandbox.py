@@ -213,14 +213,7 @@ def test_server_dies_with_the_wrapper(wrap, user):
     ]
     assert confined
     client.process.kill()
-    eventually(lambda: not any(map(alive, confined)))
-
-
-def alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
+    eventually(lambda: all(is_gone(one.pid) for one in confined))
 
 
 def test_remote_server_cannot_be_confined(port):
