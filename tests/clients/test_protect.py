@@ -130,8 +130,7 @@ def test_a_toml_comment_stays_with_the_table_below_it(tmp_path):
 
 
 def test_entries_serve_under_a_minimal_path(tmp_path, server):
-    served = Served("--name", "far", "--", *server.command)
-    try:
+    with Served("--name", "far", "--", *server.command) as served:
         remote = {"url": f"{served.url}/servers/far/mcp?key=k", "headers": {"Authorization": f"Bearer {served.token}"}}
         files = [save(tmp_path / "one.json", {"s": server.entry()}), save(tmp_path / "two.json", {"s": remote})]
         for path in files:
@@ -143,9 +142,6 @@ def test_entries_serve_under_a_minimal_path(tmp_path, server):
             client = Client(entry["args"][1:], env={"PATH": "/usr/bin:/bin", **entry["env"]})
             assert client.greet().tool_names() == ["read_note", "write_file", "delete_note"]
             client.close()
-    finally:
-        served.process.terminate()
-        served.process.communicate()
 
 
 def test_edits_links_and_own_wrappers_are_kept(tmp_path):
