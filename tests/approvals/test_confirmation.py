@@ -7,7 +7,7 @@ from datetime import datetime
 import pytest
 
 from tests.support.terminal import answer_at_terminal, gatepost, gatepost_json
-from tests.support.wire import DELETE, MODERN, NO, YES, decision_of, eventually, text_of, waiting_calls
+from tests.support.wire import DELETE, MODERN, NO, YES, decision_of, eventually, ran, text_of, waiting_calls
 
 DIALOG = {"elicitation": {}}
 NO_WAIT = "approvals: {wait: 0s}"
@@ -16,10 +16,6 @@ TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 
 def approve(request_id, *flags):
     return answer_at_terminal("approve", request_id, *flags, answers="y")
-
-
-def ran(response):
-    return "isError" not in response["result"]
 
 
 def test_dialog_shows_the_call_and_the_log_keeps_what_was_seen(server, wrap, tmp_path):

@@ -56,6 +56,10 @@ def text_of(response):
     return response["result"]["content"][0]["text"]
 
 
+def ran(response):
+    return "isError" not in response["result"]
+
+
 def decision_of(response):
     assert response["result"]["isError"] is True
     return response["result"]["_meta"]["gatepost/decision"]
