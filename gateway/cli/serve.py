@@ -18,12 +18,13 @@ from gateway.cli.state import open_state, os_user, run_async
 from gateway.cli.targets import entry_from_flags, header_option
 from gateway.diagnostics import LOG_FORMATS, log, to_stderr
 from gateway.errors import GatepostError
+from gateway.hosts import is_loopback
 from gateway.pins import identify
 from gateway.policy import PRESETS, load_policy
 from gateway.protocol.codec import pretty
 from gateway.relay.servers import ServerEntry, governed
 from gateway.sandbox import Sandbox
-from gateway.serve.config import Config, Tls, check_exposure, check_name, is_loopback, load_config
+from gateway.serve.config import Config, Tls, check_exposure, check_name, load_config
 from gateway.serve.gateway import Gateway, Setup
 from gateway.serve.redaction import Redactor
 from gateway.waiting import on_stop_signal

@@ -1,6 +1,5 @@
 """The `serve` config file."""
 
-from ipaddress import ip_address
 from pathlib import Path
 from typing import ClassVar
 
@@ -9,6 +8,7 @@ import re2
 
 from gateway.auth import DoorSettings
 from gateway.errors import GatepostError
+from gateway.hosts import is_loopback
 from gateway.pins import identify
 from gateway.relay.servers import ServerEntry
 from gateway.settings import Count, Document, PositiveDuration, expand, quoted
@@ -35,13 +35,6 @@ class Config(DoorSettings, frozen=True, kw_only=True):
     max_streams_per_principal: Count = 4_000
     idle_timeout: PositiveDuration = 1800
     drain_timeout: PositiveDuration = 25
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def check_exposure(config: Config) -> None:

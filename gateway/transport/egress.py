@@ -14,6 +14,7 @@ from http.cookiejar import CookieJar, DefaultCookiePolicy
 import httpx2
 
 from gateway.errors import GatepostError
+from gateway.hosts import is_loopback
 from gateway.text import shorten, visible
 
 Resolver = Callable[[str, int], Awaitable[Sequence[str]]]
@@ -192,13 +193,6 @@ def _trust(file: str | None, folder: str | None) -> ssl.SSLContext:
 def _proxy(url: httpx2.URL) -> str | None:
     proxies = urllib.request.getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or _is_loopback(url.host) or urllib.request.proxy_bypass(url.netloc.decode("ascii")):
+    if not proxy or is_loopback(url.host) or urllib.request.proxy_bypass(url.netloc.decode("ascii")):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
