@@ -176,9 +176,9 @@ def _effect(tool: str, pin: records.Pin | None, arguments: Object) -> tuple[Effe
 def _explanation(loaded: Policy, facts: CallFacts, subject: Subject, *, withheld: bool) -> Object:
     decision = loaded.decide(facts)
     guards = [
-        {"guard": guard, "action": "deny" if guard in loaded.guards.refuse else action, "reason": reason}
-        for guard, action, reason in alarms(subject)
-        if not loaded.guards.is_off(guard, facts.server, facts.tool)
+        {"guard": guard, "action": action, "reason": reason}
+        for guard, usual, reason in alarms(subject)
+        if (action := loaded.guards.action(guard, usual, facts.server, facts.tool))
     ]
     actions = {"deny" if withheld else decision.action, *(guard["action"] for guard in guards)}
     return {

@@ -141,6 +141,12 @@ class GuardSettings(Struct, frozen=True):
     refuse: frozenset[GuardId]  # These deny where they would otherwise ask.
     off: tuple[GuardOff, ...]
 
+    def action(self, guard: str, usual: Action, server: str, tool: str) -> Action | None:
+        """What a guard's alarm leads to; None where it is switched off."""
+        if self.is_off(guard, server, tool):
+            return None
+        return "deny" if guard in self.refuse else usual
+
     def is_off(self, guard: str, server: str, tool: str) -> bool:
         return guard != _ALWAYS_ON and any(
             all_match((one.guard, guard), (one.server, server), (one.tool, tool)) for one in self.off

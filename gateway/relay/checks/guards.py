@@ -21,7 +21,6 @@ def steered(call: Call) -> Iterator[Decision]:
 
 
 def _decide(call: Call, found: list[Alarm]) -> Iterator[Decision]:
-    settings = call.policy.guards
-    for guard, action, reason in found:
-        if not settings.is_off(guard, call.server.name, call.tool):
-            yield Decision("deny" if guard in settings.refuse else action, guard, reason)
+    for guard, usual, reason in found:
+        if action := call.policy.guards.action(guard, usual, call.server.name, call.tool):
+            yield Decision(action, guard, reason)
