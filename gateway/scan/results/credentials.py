@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from gateway.scan.pattern import Pattern
 from gateway.scan.results.marks import Edit
-from gateway.scan.secret_formats import STRUCTURES
+from gateway.scan.secret_formats import STRUCTURES, TOKEN_SIGNS
 from gateway.scan.secrets import LONGEST_NAME, by_token, is_reference, kind_named, label
 from gateway.scan.sieve import passages
 
@@ -26,13 +26,7 @@ _ASSIGNMENT_TRIGGERS = [
     rf"""{_ENDING}{_IS}[^\s"'(\[,\d]{{0,32}}\d""",
     r"(?-i:(?:PASS|PASSWORD|PASSWD|PASSPHRASE|PWD|SECRET|TOKEN|KEY)(?:=|: )\S{6})",
 ]
-_TOKEN_TRIGGERS = [
-    r"(?-i:A[KS]IA[A-Z0-9]{16}|AIza|GOCSPX-|ATATT3|AGE-SECRET-KEY-1|pypi-AgE|SG\.[\w-]{22}\.)",
-    r"(?:gatepost|gh[pousr]|github_pat|[sr]k_live|[sr]k_test|whsec|do[opr]_v1|dckr_pat|lin_api)_[\w-]{16}",
-    r"(?:npm|hf|ntn|shp(?:at|ca|pa|ss))_[a-z0-9]{20}",
-    r"(?:gl(?:pat|rt|dt|ptt)-|sk-|ya29\.|hv[sb]\.)[\w.-]{20}",
-    r"(?:xox[abeprs]|xapp)-\d|hooks\.slack\.com/|\.com/api/webhooks/",
-]
+_TOKEN_TRIGGERS = [f"(?-i:{sign})" for sign in TOKEN_SIGNS]
 _PLACEHOLDERS = (
     *("your", "xxxx", "****", "....", "…", "placeholder", "changeme", "change-me", "change_me", "replace"),
     *("redacted", "_here", "-here", "dummy", "example", "[masked"),
