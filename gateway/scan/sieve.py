@@ -30,8 +30,12 @@ class Sieve:
         """For each group that matches, by its index: where matches end, in order."""
         if len(data) >= LARGE and self._database is not None:
             return self._scan(data)
-        groups = self._set.Match(data)
+        groups = self.matching(data)
         return {group: self._search(group, data) for group in groups} if groups else {}
+
+    def matching(self, data: bytes) -> Sequence[int]:
+        """The groups that match, without where."""
+        return self._set.Match(data) or ()
 
     def _search(self, group: int, data: bytes) -> list[int]:
         return [match.end() for match in self._patterns[group].finditer(data)]

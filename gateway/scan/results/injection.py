@@ -24,6 +24,7 @@ from gateway.scan.results.injection_words import (
     WEIGHED_RULES,
     Cue,
 )
+from gateway.scan.sieve import Sieve
 from gateway.scan.wording import FOLD
 from gateway.text import shorten, visible
 
@@ -70,6 +71,7 @@ def _escaped(text: str) -> str:
 
 
 TRIGGERS: list[str] = [*(_as_sent(sign.triggers) for sign in SIGNS), _as_sent(CUE_TRIGGERS)]
+_BY_TRIGGER = Sieve([[trigger] for trigger in TRIGGERS])
 
 
 def judge(data: bytes, offsets: list[int]) -> list[Finding]:
@@ -77,7 +79,7 @@ def judge(data: bytes, offsets: list[int]) -> list[Finding]:
     quotes: dict[str, bytes] = {}
     weighed = 0
     for window in _windows(data, offsets):
-        triggered = _trigger_set().Match(window) or ()
+        triggered = _BY_TRIGGER.matching(window)
         signs = [sign for index, sign in enumerate(SIGNS) if index in triggered and sign.rule not in quotes]
         is_cued = len(SIGNS) in triggered or any(sign.rule in WEIGHED_RULES for sign in signs)
         weighs = is_cued and not quotes and weighed < _MOST_WEIGHED
@@ -198,20 +200,6 @@ def _passage(window: bytes) -> bytes:
 def _excerpt(passage: bytes) -> str:
     field = passage.lstrip(b"\0.,:;!?'\" ").partition(b"\0")[0]
     return shorten(visible(field.decode(errors="ignore")), _LONGEST_EXCERPT)
-
-
-@cache
-def _trigger_set() -> Any:
-    import re2
-
-    options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1
-    options.case_sensitive = False
-    triggers = re2.Set.SearchSet(options)
-    for trigger in TRIGGERS:
-        triggers.Add(trigger.encode())
-    triggers.Compile()
-    return triggers
 
 
 @cache
