@@ -49,7 +49,7 @@ def require_console_role(principal: Principal) -> None:
 
 def form_field(scope: Scope, name: str) -> str:
     body: bytes = scope["body"]
-    return dict(parse_qsl(body.decode("latin-1"))).get(name, "")
+    return dict(parse_qsl(body.decode(errors="replace"))).get(name, "")
 
 
 def session_path(secret: str) -> str:

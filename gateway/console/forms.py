@@ -1,11 +1,11 @@
 """Reading what a page sends, and answering it."""
 
 from hashlib import sha256
-from urllib.parse import parse_qsl
 
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
+from gateway.auth.browser import form_field
 from gateway.auth.refusal import Refusal
 from gateway.console.render import link
 from gateway.protocol.codec import dumps
@@ -14,10 +14,9 @@ _MAX_FORM = 16 * 1024
 
 
 def posted(request: Request, name: str) -> str:
-    body: bytes = request.scope["body"]
-    if len(body) > _MAX_FORM:
+    if len(request.scope["body"]) > _MAX_FORM:
         raise Refusal(413, "too_large", f"The form passes the limit of {_MAX_FORM:,} bytes. Shorten the note.")
-    return dict(parse_qsl(body.decode(errors="replace"))).get(name, "")
+    return form_field(request.scope, name)
 
 
 def whole_number(text: str, name: str) -> int | None:
