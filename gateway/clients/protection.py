@@ -77,13 +77,13 @@ async def plan_protection(
         except GatepostError as error:
             plan.notes.append(f"{server.name} stays unprotected: {error}")
 
+    in_git = {plan.file.path for plan in plans if is_tracked(plan.file.path)}
     jobs = []
     for plan in plans:
-        tracked = is_tracked(plan.file.path)
-        jobs += [add(plan, server, tracked) for server in configured_servers(plan.file) or ()]
+        jobs += [add(plan, server, plan.file.path in in_git) for server in configured_servers(plan.file) or ()]
     await asyncio.gather(*jobs)
     for plan in plans:
-        if plan.changes and is_tracked(plan.file.path):
+        if plan.changes and plan.file.path in in_git:
             plan.notes.append("git tracks this file, so it says just `gatepost`. Keep that on the client's PATH.")
     return plans
 

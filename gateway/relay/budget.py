@@ -62,7 +62,7 @@ async def cut(services: Services, exchange: Exchange, response: Object, budget: 
         return response
     if structured and not _repeats(result["structuredContent"], text, blocks):
         text = f"{text}\n{structured}" if text else structured
-    if len(text) <= budget and blocks and _repeats(result["structuredContent"], text, blocks):
+    elif len(text) <= budget and blocks:
         return {**response, "result": without(result, "structuredContent")}
     result_id, owner, now = secrets.token_hex(8), _owner(services, exchange), time.time()
     warning = str(member(member(result, "_meta"), WARNING).get("message", ""))
