@@ -26,8 +26,8 @@ from gateway.store import Store, Transaction
 CLOSE_PATIENCE = 0.5
 KEY_REREAD_SECONDS = 1.0
 
-_HEAD = "SELECT seq, time, hash, kind, key_id FROM events ORDER BY seq DESC LIMIT 1"
-_EMPTY = (0, 0.0, GENESIS, CHECKPOINT, "")
+_HEAD = "SELECT seq, time, hash, key_id FROM events ORDER BY seq DESC LIMIT 1"
+_EMPTY = (0, 0.0, GENESIS, "")
 _ROWS_A_STATEMENT = 32
 
 
@@ -92,7 +92,7 @@ class AuditLog:
     def append(self, tx: Transaction, *events: Event) -> None:
         """Add records inside the caller's `store.write`."""
         # The head is read each time: other processes append too, and this transaction may yet roll back.
-        seq, previous_time, previous, _, last_signer = tx.execute(_HEAD).fetchone() or _EMPTY
+        seq, previous_time, previous, last_signer = tx.execute(_HEAD).fetchone() or _EMPTY
         self._choose_key(tx, last_signer)
         records = []
         for event in events:

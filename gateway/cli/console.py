@@ -32,8 +32,8 @@ async def console(state: State, port: int, no_browser: bool, target: str | None)
       gatepost console
       gatepost console --open /console/inbox
     """
-    prints_link = sys.stdout.isatty() and (target is None or no_browser)
-    if not prints_link and (target is None or no_browser):
+    prints_link = target is None or no_browser
+    if prints_link and not sys.stdout.isatty():
         raise GatepostError(
             "`gatepost console` prints its sign-in link only to a terminal. "
             "Run it in one, or let `gatepost console --open /console` open your browser."

@@ -69,7 +69,7 @@ def credential_location(subject: Subject) -> str | None:
 def _is_above(path: str) -> bool:
     home = canonical(os.path.expanduser("~"))
     forms = (path, "~" + path[len(home) :]) if path.startswith(home) else (path,)
-    return any(_ABOVE.compiled.search(form.encode(errors="replace")) for form in forms)
+    return any(map(_ABOVE.occurs_in, forms))
 
 
 def _is_swept(named: Named, subject: Subject) -> bool:

@@ -119,6 +119,6 @@ def is_everyday(site: str) -> bool:
 
 
 def path_endings(path: str) -> list[str]:
-    """The path, and the relative paths by which a text could have named it."""
+    """The relative paths by which a text could have named this one."""
     parts = path.split("/")[-12:]
-    return [path, *("/".join(parts[start:]) for start in range(1, len(parts) - 1))]
+    return ["/".join(parts[start:]) for start in range(1, len(parts) - 1)]

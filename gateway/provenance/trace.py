@@ -128,7 +128,7 @@ def _trace_one(known: Lookup, mention: Mention, reads: bool, trace: Trace) -> No
     exact = known.find(kind, text)
     related = []
     if kind == "path":
-        related = [found for ending in path_endings(text)[1:] if (found := known.find(kind, ending))]
+        related = [found for ending in path_endings(text) if (found := known.find(kind, ending))]
     elif kind == "url" and exact is None:
         related = _related_links(known, text, reads)
     for sighting in [exact] if exact else related:

@@ -22,7 +22,7 @@ class Redactor:
     def learn_inherited(self, environment: Mapping[str, str]) -> None:
         """A wrapper cannot tell what its client's config set from the rest, so it goes by the names."""
         for name, value in environment.items():
-            if name not in ("PWD", "OLDPWD") and kind_named(name):
+            if kind_named(name):
                 lines = map(str.strip, value.splitlines())
                 self._values |= {form for line in lines if len(line) >= _SHORTEST for form in _forms(line)}
 
