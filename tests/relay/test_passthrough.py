@@ -62,9 +62,13 @@ def test_progress_and_cancellation(server, wrap):
     assert client.incoming("notifications/progress")["params"]["progressToken"] == "mine"
     hanging = client.start_call("read_note", {"do": "hang"})
     assert "result" in client.call("read_note")
+    # Calls that are open together may reach the server in either order.
+    (forwarded,) = eventually(
+        lambda: [call for call in server.received("tools/call") if call["params"]["arguments"] == {"do": "hang"}]
+    )
     client.send(method="notifications/cancelled", params={"requestId": hanging, "reason": "bored"})
     (cancelled,) = eventually(lambda: server.received("notifications/cancelled"))
-    assert cancelled["params"] == {"requestId": server.received("tools/call")[1]["id"], "reason": "bored"}
+    assert cancelled["params"] == {"requestId": forwarded["id"], "reason": "bored"}
 
 
 def test_notification_does_not_overtake_the_response_before_it(server, wrap):
