@@ -258,3 +258,17 @@ def test_monitor_changes_no_result(start):
     text = f"{TOKEN} {INJECTION}"
     assert show(start("notes", READ, policy="monitor"), text)["result"] == {"content": [{"type": "text", "text": text}]}
     assert gatepost_json("log", "--kind", "result")[0]["decision"] == "flagged"
+
+
+def test_tasks_prompts_and_sampling_are_screened_too(server, wrap):
+    block = {"type": "text", "text": f"{TOKEN} {INJECTION}"}
+    messages = [{"role": "user", "content": block}]
+    results = {"tasks/result": {"content": [block]}, "prompts/get": {"messages": messages}}
+    server.change(results=results, prompts=[{"name": "plan"}])
+    client = wrap(server, capabilities={"sampling": {}})
+    shown = [client.request("tasks/result", {"taskId": "t1"}), client.request("prompts/get", {"name": "plan"})]
+    server.change(emit=[{"id": "q", "method": "sampling/createMessage", "params": {"messages": messages}}])
+    client.start_call("read_note")
+    for text in map(json.dumps, [*shown, client.incoming("sampling/createMessage")]):
+        assert TOKEN not in text
+        assert "Gatepost warning" in text
